@@ -1,0 +1,45 @@
+"""Covariate-adjusted SNP-SNP interaction tests, with proportional instance cross validation."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from picv._version import __version__
+
+if TYPE_CHECKING:
+    from picv.analysis.demo import demo as demo
+    from picv.analysis.fit_pair import fit_pair as fit_pair
+    from picv.analysis.screen import screen as screen
+    from picv.analysis.split import split as split
+    from picv.cohort.cohort import Cohort as Cohort
+    from picv.cohort.load import load_cohort as load_cohort
+    from picv.errors import InputError as InputError
+    from picv.result import Result as Result
+    from picv.result import read_result as read_result
+    from picv.splitters import PICVKFold as PICVKFold
+    from picv.splitters import PICVShuffleSplit as PICVShuffleSplit
+
+# Each name is imported on first use, so that the command starts quickly.
+_HOMES = {
+    "Cohort": "cohort.cohort",
+    "InputError": "errors",
+    "PICVKFold": "splitters",
+    "PICVShuffleSplit": "splitters",
+    "Result": "result",
+    "demo": "analysis.demo",
+    "fit_pair": "analysis.fit_pair",
+    "load_cohort": "cohort.load",
+    "read_result": "result",
+    "screen": "analysis.screen",
+    "split": "analysis.split",
+}
+__all__ = ["__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'picv' has no attribute {name!r}")
+    return getattr(import_module(f"picv.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

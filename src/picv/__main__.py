@@ -1,0 +1,3 @@
+from picv.cli import main
+
+main()

@@ -1,0 +1,60 @@
+"""The commands. Each is one call of the Python function of the same name."""
+
+from typing import Any
+
+import click
+
+import picv
+from picv.cli import options
+from picv.cli.options import given, option
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(picv.__version__, prog_name="picv")
+def cli() -> None:
+    """Test SNP-SNP interactions, adjusted for covariates, and check them with PICV."""
+
+
+def _show(result: "picv.Result") -> None:
+    click.echo(f"{result.summary}\n\nWrote {', '.join(result.record['outputs'])}")
+
+
+@cli.command()
+@options.cohort
+@options.pairs
+@options.all_pairs
+@options.model
+@options.validation
+@options.alpha
+@option("--max-p", "X", "Write only the rows with p at or under X.", type=float)
+@options.running
+@options.out
+@options.report
+def screen(**arguments: Any) -> None:
+    """Test each pair of a list, and cross-validate the best."""
+    if arguments["all_pairs"] == "":
+        arguments["all_pairs"] = True
+    _show(picv.screen(**given(arguments)))
+
+
+@cli.command()
+@options.cohort
+@option("--snps", "A,B", "The pair.", required=True)
+@options.splits
+@options.out
+def split(**arguments: Any) -> None:
+    """Write one pair's PICV parts as PLINK --keep files."""
+    parts, out = picv.split(**given(arguments)), arguments["out"]
+    click.echo(f"Wrote {len(parts.train):,} samples to {out}.train and {len(parts.test):,} to {out}.test")
+
+
+@cli.command()
+@option("--out", "DIR", "The folder to write. Default: picv-demo.")
+@options.seed
+def demo(**arguments: Any) -> None:
+    """Simulate a glaucoma-like study, and screen it."""
+    from picv.analysis.demo import command_line
+
+    result = picv.demo(**given(arguments))
+    click.echo(f"The study is simulated; snp1 and snp2 interact. It was screened with:\n\n{command_line(result)}\n")
+    _show(result)

@@ -1,0 +1,1 @@
+"""From files or arrays to a `Cohort`: joining, coding and filtering samples."""

@@ -1,0 +1,203 @@
+"""Match a table's rows to the genotyped samples, by ID and never by order."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from picv.errors import InputError, require, some
+from picv.io.genotypes import Genotypes, flat, positions_in, true_where
+from picv.io.layout import Hints, plain
+from picv.io.table import Table, read_table, table_from_frame
+from picv.io.text import InputFile
+
+_ID_NAME = re.compile(r"(?i)id$|^id|sample|subj|individ|participant|patient")
+_HEADER_NAMES = ("fid", "iid", "id", "sampleid", "sampid", "subjid", "subjectid", "sample", "subject", "pc1")
+
+
+@dataclass(frozen=True)
+class Joined:
+    table: Table
+    rows: NDArray[np.int64]  # each genotyped sample's row, or -1
+    id_columns: tuple[int, ...]
+    log: str
+
+    def value_columns(self) -> list[int]:
+        return [index for index, name in enumerate(self.table.columns) if name and index not in self.id_columns]
+
+
+@dataclass(frozen=True)
+class _Key:
+    """One way to join: the samples' IDs and the table's."""
+
+    label: str
+    samples: pa.Array
+    table: pa.Array
+    columns: tuple[int, ...]
+
+    def rows(self) -> NDArray[np.int64]:
+        return positions_in(self.samples, self.table)
+
+
+def both_ids(fid: Any, iid: Any, mark: str = " ") -> pa.Array:
+    return flat(pc.binary_join_element_wise(fid, iid, mark))
+
+
+def _is_unique(values: pa.Array) -> bool:
+    return len(pc.unique(values)) == len(values)
+
+
+def _is_blank(fid: pa.Array) -> bool:
+    return bool(pc.all(pc.is_in(fid, pa.array(["0", ""]))).as_py())
+
+
+class Joiner:
+    """Joins tables to one set of genotypes."""
+
+    def __init__(self, genotypes: Genotypes) -> None:
+        self.name = genotypes.name
+        self.fid, self.iid = flat(genotypes.samples["fid"]), flat(genotypes.samples["iid"])
+        self.unique_iid = _is_unique(self.iid)
+        if not self.unique_iid and not _is_unique(both := both_ids(self.fid, self.iid)):
+            counts = pc.value_counts(both)
+            repeated = counts.field(0).filter(pc.greater(counts.field(1), 1))
+            raise InputError(f"{self.name} lists the same sample twice ({some(repeated, 3)}). Remove or rename one.")
+
+    def known(self, cells: list[str]) -> set[str]:
+        """The cells that are sample IDs. Short numbers could be anything, so they do not count."""
+        asked = pa.array([cell for cell in cells if len(cell) > 2 or not cell.isdigit()], pa.string())
+        return {
+            cell for ids in (self.fid, self.iid) for cell in pc.unique(ids.filter(pc.is_in(ids, asked))).to_pylist()
+        }
+
+    def read(self, source: Any, what: str, wanted: list[str]) -> Table:
+        """A file or a DataFrame. `wanted` are column names that mark its header."""
+        if isinstance(source, pd.DataFrame):
+            return table_from_frame(source, f"the {what} table")
+        return read_table(InputFile.at(source), Hints({*_HEADER_NAMES, *map(plain, wanted)}, self.known)).load()
+
+    def _keys_of(self, table: Table, index: int) -> list[_Key]:
+        """The ways in which one column could name the samples."""
+        values, name = table.column(index), table.columns[index] or f"column {index + 1}"
+        only = plain(name) if plain(name) in ("fid", "iid") else None
+        keys = [_Key(f"{name} = IID", self.iid, values, (index,))] if self.unique_iid and only != "fid" else []
+        if only != "iid" and not (keys and self.fid.equals(self.iid)) and _is_unique(self.fid):
+            keys.append(_Key(f"{name} = FID", self.fid, values, (index,)))
+        if not only and not any((key.rows() >= 0).any() for key in keys):
+            keys += [
+                _Key(f"{name} = FID{mark}IID", both_ids(self.fid, self.iid, mark), values, (index,)) for mark in ":_"
+            ]
+        return keys
+
+    def _single(self, table: Table, index: int) -> _Key:
+        keys, name = self._keys_of(table, index), table.columns[index]
+        require(keys, f"{table.name} has only {name}, which is not unique in {self.name}. Give it both FID and IID.")
+        hits = [(key, rows) for key in keys if ((rows := key.rows()) >= 0).any()]
+        if len(hits) > 1 and not np.array_equal(hits[0][1], hits[1][1]):
+            hits = [(key, rows) for key, rows in hits if (rows >= 0).sum() == min(len(rows), len(pc.unique(key.table)))]
+            require(
+                len(hits) == 1,
+                f"{table.name}: the IDs in {name or 'the first column'} match both FID and IID of {self.name}, "
+                "and pick different people. Name that column FID or IID.",
+            )
+        return hits[0][0] if hits else keys[0]
+
+    def _double(self, table: Table, first: int, second: int) -> _Key:
+        fid, iid = table.column(first), table.column(second)
+        if self.unique_iid and (_is_blank(fid) or _is_blank(self.fid)) and not _is_blank(iid):
+            return _Key("IID", self.iid, iid, (first, second))
+        return _Key("FID and IID", both_ids(self.fid, self.iid), both_ids(fid, iid), (first, second))
+
+    def _headless(self, table: Table, values: int) -> _Key:
+        """PLINK's layout of FID and IID, unless the first column alone finds clearly more people."""
+        if len(table.columns) >= 2 + values:
+            double = self._double(table, 0, 1)
+            alone = max((key.rows() >= 0).sum() for key in self._keys_of(table, 0))
+            if (double.rows() >= 0).sum() >= 0.99 * alone or (
+                _is_unique(double.table) and _is_unique(table.column(1)) and not self.fid.equals(self.iid)
+            ):
+                return double
+        return self._single(table, 0)
+
+    def _guessed(self, table: Table) -> _Key:
+        """The first named column, unless another that is named like an ID finds as many people."""
+        named = [index for index, name in enumerate(table.columns) if name and not name.startswith("Unnamed: ")]
+        key = self._single(table, named[0] if named else 0)
+        rows = key.rows()
+        for index in named[1:]:
+            for other in self._keys_of(table, index) if _ID_NAME.search(table.columns[index]) else ():
+                found = other.rows()
+                if (found >= 0).sum() >= max(1, (rows >= 0).sum()) and not np.array_equal(found, rows):
+                    raise InputError(
+                        f"{table.name}: the first column, {table.columns[key.columns[0]]}, matches {(rows >= 0).sum():,} samples, "
+                        f"and {table.columns[index]} matches {(found >= 0).sum():,} differently. Name the right one with --id-column."
+                    )
+        return key
+
+    def _key(self, table: Table, id_column: str | None, values: int) -> _Key:
+        if not table.has_header:
+            return self._headless(table, values)
+        fid, iid = table.find("FID"), table.find("IID")
+        if id_column and (index := table.find(id_column)) is not None:
+            return self._single(table, index)
+        if fid is not None and iid is not None:
+            return self._double(table, fid, iid)
+        if (only := fid if iid is None else iid) is not None:
+            return self._single(table, only)
+        require(not id_column, f"--id-column: there is no column {id_column!r}. {table.describe_columns()}.")
+        return self._guessed(table)
+
+    def join(self, table: Table, id_column: str | None = None, values: int = 1) -> Joined:
+        """`values` is the least number of columns that must follow the IDs."""
+        require(len(table), f"{table.name} has no rows of data.")
+        key = self._key(table, id_column, values)
+        rows = key.rows()
+        self._check_overlap(table, key, rows)
+        _check_repeats(table, key, rows)
+        ids = {*key.columns, *(index for index, name in enumerate(table.columns) if plain(name) in ("fid", "iid"))}
+        log = f"{table.name}: {len(table):,} rows, joined on {key.label}; {(rows >= 0).sum():,} of {len(rows):,} samples have a row."
+        return Joined(table, rows, tuple(sorted(ids)), log)
+
+    def _check_overlap(self, table: Table, key: _Key, rows: NDArray[np.int64]) -> None:
+        lost = key.samples.filter(rows < 0)
+        spare = key.table.filter(pc.invert(pc.is_in(key.table, key.samples))) if len(lost) else lost
+        near = positions_in(_blurred(lost), _blurred(spare))
+        if len(found := np.flatnonzero(near >= 0)):
+            raise InputError(
+                f"{table.name}: {len(found):,} IDs differ from those in {self.name} only by leading zeros, a decimal point or "
+                f"letter case, such as {some([spare[near[found[0]]]])} for {some([lost[found[0]]])}. "
+                "Save the ID column as text, spelled as it is there."
+            )
+        require(
+            len(lost) < len(rows),
+            f"No IDs overlap between {table.name} ({some(key.table, 3)}) and {self.name} ({some(key.samples, 3)}), "
+            f"joining on {key.label}. Name the column that holds the genotypes' IDs with --id-column.",
+        )
+
+
+def _blurred(ids: pa.Array) -> pa.Array:
+    """IDs as a spreadsheet may have left them."""
+    ids = pc.replace_substring_regex(pc.utf8_lower(ids), r"(^| )0+(\d)", r"\1\2")
+    return pc.replace_substring_regex(ids, r"\.0( |$)", r"\1")
+
+
+def _check_repeats(table: Table, key: _Key, rows: NDArray[np.int64]) -> None:
+    """A sample may have several rows only if they agree."""
+    if len(table) == (rows >= 0).sum():
+        return
+    first = positions_in(key.table, key.table)
+    later = np.flatnonzero((first != np.arange(len(first))) & np.isin(first, rows))
+    for index, name in enumerate(table.columns if len(later) else ()):
+        column = table.column(index)
+        differs = true_where(pc.not_equal(column.take(later), column.take(first[later])))
+        if differs.any() and (name or not table.has_header):
+            row = int(later[differs.argmax()])
+            raise InputError(
+                f"{table.place(row)}: the ID {some([key.table[row]])} comes twice, with different values in "
+                f"{name or f'column {index + 1}'} ({some([column[first[row]], column[row]])}). Keep one of the rows."
+            )

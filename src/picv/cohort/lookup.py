@@ -1,0 +1,79 @@
+"""Find the variants that a list names."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from picv.io.genotypes import chromosome_name, chromosome_names, flat, positions_in, true_where
+
+NOT_FOUND, AMBIGUOUS = -1, -2
+_POSITION = re.compile(r"(?i)((?:chr)?\w{1,6})[:_](\d{1,12})(?:[:_]([ACGT]+|[DI])[:_/>]([ACGT]+|[DI]))?")
+_DECORATED = r"^(?P<id>[rR][sS]\d+)(?:[a-z]|[\s\pZ(\[*†‡§¶ᵃᵇᶜᵈ].*|[a-z],[a-z])$"  # a footnote mark or a remark
+
+
+@dataclass(frozen=True)
+class Found:
+    rows: NDArray[np.int64]  # of the variants, or NOT_FOUND or AMBIGUOUS
+    names: pa.Array  # as given, less footnote marks
+
+
+def _match(names: pa.Array, ids: pa.Array) -> NDArray[np.int64]:
+    """Each name's row among `ids`. Only the names are hashed, so a long .bim is cheap."""
+    distinct = pc.unique(names)
+    wanted = positions_in(ids, distinct)
+    rows = np.flatnonzero(wanted >= 0)
+    found = np.full(len(distinct), NOT_FOUND)
+    found[wanted[rows]] = rows
+    found[np.bincount(wanted[rows], minlength=len(distinct)) > 1] = AMBIGUOUS
+    found[true_where(pc.is_in(distinct, pa.array([".", ""])))] = NOT_FOUND
+    return found[positions_in(names, distinct)]
+
+
+def match_positions(places: list[tuple[str, int, set[str]]], variants: pa.Table) -> NDArray[np.int64]:
+    """The row at each (chromosome, position, alleles). An empty set of alleles matches any."""
+    rows = np.flatnonzero(true_where(pc.is_in(variants["pos"], pa.array({place[1] for place in places}, pa.int64()))))
+    near = variants.take(rows)
+    columns = [chromosome_names(near["chrom"]), *(near[name] for name in ("pos", "allele1", "allele2"))]
+    at = defaultdict(list)
+    for row, chrom, pos, *alleles in zip(rows, *(column.to_pylist() for column in columns), strict=True):
+        at[chrom, pos].append((row, {allele.upper() for allele in alleles if allele not in (None, "0", ".")}))
+    found = np.full(len(places), NOT_FOUND)
+    for index, (chrom, pos, wanted) in enumerate(places):
+        matches = [row for row, alleles in at.get((chrom, pos), ()) if pos > 0 and (not wanted or alleles <= wanted)]
+        found[index] = matches[0] if len(matches) == 1 else AMBIGUOUS if matches else NOT_FOUND
+    return found
+
+
+def parse_position(name: str) -> tuple[str, int, set[str]] | None:
+    """chr11:44286401 or 11:44286401:A:G."""
+    if not (parts := _POSITION.fullmatch(name)):
+        return None
+    return chromosome_name(parts[1]), int(parts[2]), {allele.upper() for allele in parts.groups()[2:] if allele}
+
+
+class Lookup:
+    def __init__(self, variants: pa.Table) -> None:
+        self.variants, self.ids = variants, flat(variants["id"])
+
+    def known(self, cells: list[str]) -> set[str]:
+        """The cells that are variant IDs."""
+        return set(self.ids.filter(pc.is_in(self.ids, pa.array(cells, pa.string()))).to_pylist()) - {"."}
+
+    def find(self, names: pa.Array) -> Found:
+        """By ID as spelled; then without footnote marks and in any letter case; then by position and alleles."""
+        rows = _match(names, self.ids)
+        if not (lost := rows == NOT_FOUND).any():
+            return Found(rows, names)
+        bare = pc.struct_field(pc.extract_regex(names, _DECORATED), "id")
+        names = pc.if_else(lost, pc.coalesce(bare, names), names)
+        rows[lost] = _match(pc.ascii_lower(names.filter(lost)), pc.ascii_lower(self.ids))
+        lost = (rows == NOT_FOUND) & true_where(pc.match_substring_regex(names, r"[:_]\d"))
+        places = {index: place for index in np.flatnonzero(lost) if (place := parse_position(names[index].as_py()))}
+        if places:
+            rows[list(places)] = match_positions(list(places.values()), self.variants)
+        return Found(rows, names)

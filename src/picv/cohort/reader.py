@@ -1,0 +1,64 @@
+"""Genotypes of the analysed samples, as the models count them."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from picv.io.genotypes import MISSING_DOSE, Calls
+
+_SLAB_CALLS = 1 << 22
+
+
+def joint_cells(doses: NDArray[np.int8], usable: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The usable samples that are called at both of two variants, and the cell of each."""
+    samples = np.flatnonzero(usable & (doses >= 0).all(0))
+    return samples, 3 * doses[0, samples].astype(np.int64) + doses[1, samples]
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two variants in the samples that their test uses."""
+
+    ids: tuple[str, str]
+    samples: NDArray[np.int64]  # among the analysed
+    cell: NDArray[np.int64]
+    on_x: bool
+
+    def digest(self) -> str:
+        return hashlib.sha256(self.samples.tobytes() + self.cell.tobytes()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Reads a chosen set of variants, numbered from 0. It pickles as lightly as its `calls`."""
+
+    calls: Calls
+    variants: NDArray[np.int64]  # their rows in the source
+    on_x: NDArray[np.bool_]
+    genotyped: int  # samples in the source
+    kept: NDArray[np.int64]
+    male: NDArray[np.bool_]  # of the kept samples
+
+    def read(self, chosen: NDArray[np.int64] | slice) -> NDArray[np.int8]:
+        """(variants, samples) copies of allele 1. On X a male counts 0 or 2, so a heterozygote is missing."""
+        doses = self.calls.read(self.variants[chosen])
+        if len(self.kept) < self.genotyped:
+            doses = doses.take(self.kept, axis=1)
+        for row in np.flatnonzero(self.on_x[chosen]):
+            doses[row, self.male & (doses[row] == 1)] = MISSING_DOSE
+        return np.ascontiguousarray(doses)
+
+    def read_minor(self, chosen: NDArray[np.int64] | slice) -> NDArray[np.int8]:
+        """The same, counting each variant's effect allele: the minor one, or allele 1 in a tie."""
+        doses = self.read(chosen)
+        major = (doses == 2).sum(1) > (doses == 0).sum(1)
+        doses[major] = np.where(doses[major] < 0, MISSING_DOSE, 2 - doses[major])
+        return doses
+
+    def slabs(self, count: int) -> Iterator[slice]:
+        """Runs of `count` variants that are small enough to read at once."""
+        step = max(1, _SLAB_CALLS // self.genotyped)
+        return (slice(start, min(start + step, count)) for start in range(0, count, step))

@@ -1,0 +1,47 @@
+"""Text as numbers, in the spellings of spreadsheets and of papers."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from picv.errors import InputError, some
+from picv.io.genotypes import true_where
+
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+MISSING_WORDS = ("", "na", "nan", "-nan", ".", "n/a", "#n/a", "<na>", "null")
+_SUPERSCRIPTS = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", strict=True))
+
+
+def respelled(text: pa.Array) -> pa.Array:
+    """Printed minus signs and powers of ten (1.06 × 10−7) as programs write them."""
+    text = pc.replace_substring_regex(text, "[−–‒‐]", "-")
+    for raised, digit in _SUPERSCRIPTS.items():
+        text = pc.replace_substring(text, raised, digit)
+    return pc.replace_substring_regex(text, r"^([-+]?[\d.,]+)[\s\pZ]*[×xX*·][\s\pZ]*10\^?[\s\pZ]*([-+]?\d+)$", r"\1e\2")
+
+
+def _parsed(text: pa.Array) -> NDArray[np.float64]:
+    numbers = pc.if_else(pc.match_substring_regex(text, f"^{NUMBER}$"), text, None).cast(pa.float64())
+    return np.array(numbers.to_numpy(zero_copy_only=False))
+
+
+def to_numbers(text: pa.Array, separator: str, where: str) -> NDArray[np.float64]:
+    """Finite numbers, and NaN for the cells that are none. `separator` is that of the table."""
+    try:
+        numbers = np.array(text.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    except pa.ArrowInvalid:
+        numbers = _parsed(text)
+        others = np.flatnonzero(np.isnan(numbers))
+        odd = respelled(text.take(others))
+        commas = odd.filter(pc.match_substring_regex(odd, r"^[-+]?\d*,\d+(?:[eE][-+]?\d+)?$"))
+        if len(commas) and not pc.any(pc.match_substring_regex(text, r"\.\d")).as_py():
+            if separator != ";" and true_where(pc.match_substring_regex(commas, r"^[-+]?[1-9]\d{0,2},\d{3}$")).all():
+                raise InputError(
+                    f"{where}: the comma in {some(commas.to_pylist(), 2)} could mark decimals or thousands. "
+                    "Save the numbers with a decimal point and no thousands separator."
+                ) from None
+            odd = pc.replace_substring(odd, ",", ".")
+        numbers[others] = _parsed(odd)
+    numbers[np.isinf(numbers)] = np.nan
+    return numbers

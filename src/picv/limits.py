@@ -1,0 +1,18 @@
+"""The largest inputs that picv takes. Each is set above what studies bring, and is listed in the docs."""
+
+from picv.errors import InputError
+
+SAMPLES = 5_000_000
+COVARIATE_COLUMNS = 250
+LISTED_PAIRS = 200_000_000
+ROWS_WRITTEN = 500_000_000  # each holds about 40 bytes of memory while the corrections are found
+PAIRS = 10**11  # with --all-pairs and --max-p
+CV_REPEATS = 100_000
+LINE_CHARACTERS = 1 << 25
+EXPANDED_BYTES = 1 << 28  # a compressed file may expand to this, or else to
+EXPANSION = 200  # this many times its size
+
+
+def check(count: int, limit: int, what: str, advice: str) -> None:
+    if count > limit:
+        raise InputError(f"{what}: {count:,} is over the limit of {limit:,}. {advice}")

@@ -1,0 +1,113 @@
+"""What an analysis returns, and how it is stored and reopened."""
+
+import shutil
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from picv.errors import InputError, require
+from picv.io import tsv
+from picv.io.numbers import NUMBER
+from picv.io.outputs import FORMAT_VERSION, Outputs, read_record
+from picv.io.schema import CV_COLUMNS, PAIR_COLUMNS
+from picv.io.text import InputFile, StrPath
+
+_TYPES = {".tsv": PAIR_COLUMNS, ".cv.tsv": CV_COLUMNS}
+
+
+def _to_frame(table: pa.Table, own: dict[str, pa.DataType]) -> pd.DataFrame:
+    """Missing text is NaN, but no flags is "". A carried column of plain numbers becomes numeric."""
+    columns = []
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_string(column.type) and not name.startswith("snp"):
+            column = pc.if_else(pc.is_in(column, pa.array(["", "NA"])), None, column)
+            if name == "flags":
+                column = column.fill_null("")
+            elif name not in own and pc.all(pc.match_substring_regex(column, f"^{NUMBER}$")).as_py():
+                like_ids = pc.any(pc.match_substring_regex(column, r"^0\d|^\d{16}")).as_py()
+                column = column if like_ids else column.cast(pa.float64())
+        columns.append(column)
+    return pa.Table.from_arrays(columns, table.column_names).to_pandas()
+
+
+@dataclass(repr=False, eq=False)
+class Result:
+    """The tables, log and record of one run.
+
+    `pairs` and `cv` are DataFrames with the columns of OUT.tsv and OUT.cv.tsv, `record` is OUT.json,
+    and printing a result shows its summary.
+    """
+
+    record: dict[str, Any]
+    parts: dict[str, Any]  # by suffix: a table, text, or the path of the stored file
+    inputs: list[InputFile] = field(default_factory=list)
+
+    def _stored(self, suffix: str) -> Path:
+        path: Path = self.parts[suffix]
+        record = read_record(path.with_name(path.name.removesuffix(suffix) + ".json"))
+        require(record == self.record, f"{path} has been moved or replaced since this result was opened.")
+        return path
+
+    def _frame(self, suffix: str) -> pd.DataFrame:
+        types, table = _TYPES[suffix], self.parts.get(suffix, pa.schema(_TYPES[suffix]).empty_table())
+        if isinstance(table, Path):
+            table = tsv.read_table(self._stored(suffix), types)
+            rows = self.record["rows"][suffix]
+            require(len(table) == rows, f"{self.parts[suffix]} has {len(table):,} rows, but was written with {rows:,}.")
+        return _to_frame(table, types)
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        return self._frame(".tsv")
+
+    @cached_property
+    def cv(self) -> pd.DataFrame:
+        return self._frame(".cv.tsv")
+
+    @property
+    def log(self) -> str:
+        log = self.parts[".log"]
+        return self._stored(".log").read_text(encoding="utf-8") if isinstance(log, Path) else str(log)
+
+    @property
+    def summary(self) -> str:
+        return str(self.record["summary"])
+
+    def __repr__(self) -> str:
+        return self.summary
+
+    def write(self, out: StrPath) -> None:
+        """Write the run's files with the prefix `out`, by the same rules as the command's `--out`."""
+        outputs = Outputs(out, list(self.parts), self.inputs)
+        with outputs.writing():
+            for suffix, part in self.parts.items():
+                if isinstance(part, Path):
+                    shutil.copyfile(self._stored(suffix), outputs.staged(suffix))
+                elif isinstance(part, str):
+                    outputs.staged(suffix).write_text(part, encoding="utf-8")
+                else:
+                    tsv.write_table(part, outputs.staged(suffix))
+            outputs.commit(self.record)
+
+
+def read_result(out: StrPath) -> Result:
+    """Reopen the files of a run, from its `--out` prefix or the name of its .tsv or .json."""
+    prefix = Path(out).expanduser()
+    if not Path(f"{prefix}.json").exists() and prefix.suffix in (".tsv", ".json"):
+        prefix = prefix.with_suffix("")
+    record = read_record(Path(f"{prefix}.json"))
+    if record is None:
+        raise InputError(f"{prefix}.json is missing, or is not the record of a picv run.")
+    version = record.get("format_version")
+    require(
+        version == FORMAT_VERSION,
+        f"{prefix}.json has format {version}, from picv {record.get('version')}. Upgrade picv.",
+    )
+    stem = record["outputs"][-1].removesuffix(".json")  # the files may have been renamed together
+    suffixes = [name.removeprefix(stem) for name in record["outputs"][:-1]]
+    return Result(record, {suffix: Path(f"{prefix}{suffix}").absolute() for suffix in suffixes})

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the fits, their compiled kernels and the corrections."""

@@ -1,0 +1,169 @@
+"""One pass over the samples, for the part of the likelihood that involves the covariate shift u.
+
+That part is small, so single precision and a fourth-order series in u are ample. The pass also
+measures how far the surrogate's gradient can be from the true one, and finds the true one on request.
+"""
+
+from picv.stats.baseline import Baseline
+from picv.stats.batch import TILE_WORDS, Batch, Scratch, State
+from picv.stats.codings import CELLS
+from picv.stats.jit import Array
+from picv.stats.routines import inlined, routine
+from picv.stats.simd import (
+    LANES,
+    WIDE,
+    Pointer,
+    Vec,
+    fma,
+    fms,
+    larger,
+    largest,
+    pick,
+    pieces,
+    scalars,
+    splat,
+    total,
+    vectors,
+)
+from picv.stats.surrogate import GRADIENT, WEIGHT, T
+
+# Rows of `State.measure`. VALUE is subtracted from the log-likelihood. REWEIGHTED and BENT are squared
+# norms of two errors in the surrogate's fitted risks: from changed weights, and of second order in u.
+# QUARTIC is the sum of w u^4, and REACH the largest u^2.
+VALUE, REWEIGHTED, BENT, QUARTIC, REACH = range(5)
+_PER_WORD = 64 // WIDE
+
+
+@inlined
+def _by_dose(some: int, two: int, none: Vec, one: Vec, both: Vec) -> Vec:
+    return pick(two, both, pick(some, one, none))
+
+
+@inlined
+def _shifts(exact: Array, first: int, last: int, shift: Pointer, out: Pointer) -> None:
+    columns = exact.shape[1]
+    for word in range(first, last):
+        a = b = c = d = splat(out[0], 0.0)
+        for column in range(columns - 2):
+            x, by = vectors(exact, (word * columns + 2 + column) * 64), shift[column]
+            a, b, c, d = fma(x[0], by, a), fma(x[1], by, b), fma(x[2], by, c), fma(x[3], by, d)
+        at = (word - first) * _PER_WORD
+        out[at], out[at + 1], out[at + 2], out[at + 3] = a, b, c, d
+
+
+@inlined
+def _series(
+    exact: Array,
+    first: int,
+    last: int,
+    masks: tuple[Pointer, ...],
+    ts: Pointer,
+    tile: Array,
+    keep: bool,
+    measure: Pointer,
+) -> None:
+    """Add a tile's measures. With `keep`, replace its shifts by each sample's change in risk and weight."""
+    some1, two1, some2, two2, kept = masks
+    shifts, weights = vectors(tile, 0), vectors(tile, tile.shape[1])
+    value = reweighted = bent = quartic = reach = zero = splat(shifts[0], 0.0)
+    t0, t1, t2 = splat(zero, ts[0]), splat(zero, ts[1]), splat(zero, ts[2])
+    t3, t4, t5 = splat(zero, ts[3]), splat(zero, ts[4]), splat(zero, ts[5])
+    t6, t7, t8 = splat(zero, ts[6]), splat(zero, ts[7]), splat(zero, ts[8])
+    for v in range(first * _PER_WORD, last * _PER_WORD):
+        at = v - first * _PER_WORD
+        sample = vectors(exact, (v >> 2) * exact.shape[1] * 64 + (v & 3) * WIDE)
+        risk, weight, u = sample[0], pick(kept[v], sample[_PER_WORD], zero), pick(kept[v], shifts[at], zero)
+        some, two = some2[v], two2[v]
+        t = _by_dose(
+            some1[v],
+            two1[v],
+            _by_dose(some, two, t0, t1, t2),
+            _by_dose(some, two, t3, t4, t5),
+            _by_dose(some, two, t6, t7, t8),
+        )
+        share = 1.0 / fma(risk, t, 1.0)
+        rate = t * share
+        ratio = fms(share, share + rate, 1.0)  # minus the relative change in weight
+        moved, new_weight = weight * rate, fms(weight, ratio, weight)
+        third, fourth = (0.5 - risk) - moved, (1 / 6 - new_weight) * u
+        square = u * u
+        second = new_weight * square
+        value = fma(second, fma(u, fma(fourth, 0.25, third * (1 / 3)), 0.5), fma(moved, u, value))
+        reweighted = fma(weight * square, ratio * ratio, reweighted)
+        fourth_moment, bend = second * square, third + fourth
+        quartic, bent = quartic + fourth_moment, fma(fourth_moment * bend, bend, bent)
+        reach = larger(square, reach)
+        if keep:
+            shifts[at] = fma(second, bend, fma(new_weight, u, moved))
+            weights[at] = fma(new_weight * u, fma(fourth, 3.0, third + third), new_weight)
+    measure[VALUE * LANES] += total(value)
+    measure[REWEIGHTED * LANES] += total(reweighted)
+    measure[BENT * LANES] += total(bent)
+    measure[QUARTIC * LANES] += total(quartic)
+    measure[REACH * LANES] = max(measure[REACH * LANES], largest(reach))
+
+
+@inlined
+def _add_gradient(
+    exact: Array, first: int, last: int, masks: tuple[Pointer, ...], tile: Array, state: State, lane: int
+) -> None:
+    some1, two1, some2, two2, _ = masks
+    columns, moves, weights = exact.shape[1], vectors(tile, 0), vectors(tile, tile.shape[1])
+    zero = splat(moves[0], 0.0)
+    for column in range(columns - 2):
+        a = b = c = d = zero
+        for word in range(first, last):
+            x, move = vectors(exact, (word * columns + 2 + column) * 64), vectors(tile, (word - first) * 64)
+            a, b, c, d = fma(x[0], move[0], a), fma(x[1], move[1], b), fma(x[2], move[2], c), fma(x[3], move[3], d)
+        state.gradient[column, lane] -= total((a + b) + (c + d))
+    for dose in range(3):
+        a = b = c = d = e = f = zero
+        for v in range(first * _PER_WORD, last * _PER_WORD):
+            inside = (some1[v] ^ -(dose == 0)) & (two1[v] ^ -(dose < 2))
+            at = v - first * _PER_WORD
+            move, weight = pick(inside, moves[at], zero), pick(inside, weights[at], zero)
+            some, two = some2[v], two2[v]
+            a, b, c = pick(some, a, a + move), pick(some ^ two, b + move, b), pick(two, c + move, c)
+            d, e, f = pick(some, d, d + weight), pick(some ^ two, e + weight, e), pick(two, f + weight, f)
+        gradient = scalars(state.cell, (GRADIENT + 3 * dose) * LANES + lane)
+        curvature = scalars(state.cell, (WEIGHT + 3 * dose) * LANES + lane)
+        for j, move, weight in ((0, a, d), (LANES, b, e), (2 * LANES, c, f)):
+            gradient[j] -= total(move)
+            curvature[j] += total(weight)
+
+
+@routine
+def exact_pass(
+    base: Baseline, planes: Array, batch: Batch, full: int, lanes: int, with_gradient: int, state: State, space: Scratch
+) -> None:
+    """Set `state.measure` for the bit mask `lanes`, and true gradients and curvatures for `with_gradient`."""
+    k, words = len(state.gradient), planes.shape[2]
+    cells = scalars(state.cell, 0)
+    for lane in range(LANES):
+        for row in range(len(state.measure)):
+            state.measure[row, lane] = 0.0
+        for column in range(k):
+            space.constants[lane, column] = state.theta[column, lane]
+        for cell in range(CELLS):
+            space.constants[lane, k + cell] = cells[(T + cell) * LANES + lane]
+        if with_gradient >> lane & 1:
+            for column in range(k):
+                state.gradient[column, lane] = batch.curvature[full, k, column, lane]
+            for cell in range(CELLS):
+                residual = batch.sums[cell, len(base.nodes), lane] * batch.fitted[full, cell, lane]
+                cells[(GRADIENT + cell) * LANES + lane], cells[(WEIGHT + cell) * LANES + lane] = residual, 0.0
+    end = (len(base.loss) + 63) // 64
+    for first in range(0, end, TILE_WORDS):
+        last = min(first + TILE_WORDS, end)
+        for lane in range(LANES):
+            if not lanes >> lane & 1:
+                continue
+            a, b = 2 * words * batch.pair[lane, 1], 2 * words * batch.pair[lane, 2]
+            kept = pieces(batch.kept, (full * LANES + lane) * words)
+            masks = pieces(planes, a), pieces(planes, a + words), pieces(planes, b), pieces(planes, b + words), kept
+            keep = with_gradient >> lane & 1 > 0
+            _shifts(base.exact, first, last, scalars(space.constants, lane * (k + CELLS)), vectors(space.tile, 0))
+            ts = scalars(space.constants, lane * (k + CELLS) + k)
+            _series(base.exact, first, last, masks, ts, space.tile, keep, scalars(state.measure, lane))
+            if keep:
+                _add_gradient(base.exact, first, last, masks, space.tile, state, lane)

@@ -1,0 +1,46 @@
+"""Test pairs on the general fitter: those that the screening kernel cannot take or vouch for."""
+
+import numpy as np
+
+from picv.stats.bits import list_members, select
+from picv.stats.codings import CELLS, Terms
+from picv.stats.firth import firth
+from picv.stats.fitter import Fit, Rows, gather
+from picv.stats.jit import Array, kernel
+from picv.stats.lrt import BETA, DF, SE, SEPARATED, STAT, describe_cells, likelihood_ratio, outcome_masks, start_from
+
+_SLACK = 0.004  # variances to 0.4%, so standard errors to 0.2%
+_INFINITE_SE = 50.0  # a coefficient that was still growing when the fit stopped has a far larger one
+
+
+@kernel
+def fit_pairs(
+    sample: tuple[Array, Array, Array],
+    terms: Terms,
+    start: Array,
+    planes: Array,
+    pairs: Array,
+    rows: Rows,
+    fit: Fit,
+    lists: tuple[Array, Array, Array, Array],
+    firth_space: tuple[Array, Array, Array],
+    out: Array,
+) -> None:
+    """Test `pairs` (pairs, 2) into `out`. `sample` is the design, the outcome and a mask of who takes part."""
+    design, outcome, everyone = sample
+    mask, members, bounds, theta = lists
+    for row in range(len(pairs)):
+        for cell in range(CELLS):
+            count = select(planes, pairs[row, 0], cell // 3, pairs[row, 1], cell % 3, everyone, mask)
+            list_members(mask, count, members, bounds[cell])
+            bounds[cell + 1] = bounds[cell] + count
+        gather(rows, design, outcome, members, bounds)
+        result = out[row]
+        describe_cells(rows.counts, result)
+        likelihood_ratio(rows, terms, fit, start, _SLACK, result, theta)
+        if len(terms.columns) == terms.main + 1 and result[DF] and not np.isnan(result[STAT]):
+            result[SEPARATED] = not result[SE] < _INFINITE_SE
+            if result[SEPARATED]:
+                controls, cases = outcome_masks(rows.counts)
+                start_from(fit, len(terms.columns), start)
+                result[BETA], result[SE] = firth(rows, terms, fit, controls | cases, firth_space)
