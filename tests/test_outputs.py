@@ -147,7 +147,7 @@ def test_demo_finds_the_planted_pair_and_prints_its_command():
     done = run("demo", "--out", "my demo")
     assert "simulated" in done.stdout
     table = picv.read_result("my demo/demo").pairs
-    assert table[table.p_bonferroni < 0.05][["snp1", "snp2"]].to_numpy().tolist() == [["snp1", "snp2"]]
+    assert table[table.p_bonferroni < 0.05][["snp1", "snp2"]].to_numpy().tolist() == [["v1", "v2"]]
     before = Path("my demo/demo.tsv").read_bytes()
     line = next(line for line in done.stdout.splitlines() if line.startswith("picv screen"))
     assert run(*shlex.split(line)[1:]).returncode == 0

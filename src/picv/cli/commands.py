@@ -56,5 +56,5 @@ def demo(**arguments: Any) -> None:
     from picv.analysis.demo import command_line
 
     result = picv.demo(**given(arguments))
-    click.echo(f"The study is simulated; snp1 and snp2 interact. It was screened with:\n\n{command_line(result)}\n")
+    click.echo(f"The study is simulated; v1 and v2 interact. It was screened with:\n\n{command_line(result)}\n")
     _show(result)

@@ -59,10 +59,12 @@ def parse_position(name: str) -> tuple[str, int, set[str]] | None:
 class Lookup:
     def __init__(self, variants: pa.Table) -> None:
         self.variants, self.ids = variants, flat(variants["id"])
+        self._lower = pc.ascii_lower(self.ids)
 
     def known(self, cells: list[str]) -> set[str]:
-        """The cells that are variant IDs."""
-        return set(self.ids.filter(pc.is_in(self.ids, pa.array(cells, pa.string()))).to_pylist()) - {"."}
+        """The cells that are variant IDs, in any letter case."""
+        asked = pa.array(cells, pa.string())
+        return set(asked.filter(_match(pc.ascii_lower(asked), self._lower) != NOT_FOUND).to_pylist())
 
     def find(self, names: pa.Array) -> Found:
         """By ID as spelled; then without footnote marks and in any letter case; then by position and alleles."""
@@ -71,7 +73,7 @@ class Lookup:
             return Found(rows, names)
         bare = pc.struct_field(pc.extract_regex(names, _DECORATED), "id")
         names = pc.if_else(lost, pc.coalesce(bare, names), names)
-        rows[lost] = _match(pc.ascii_lower(names.filter(lost)), pc.ascii_lower(self.ids))
+        rows[lost] = _match(pc.ascii_lower(names.filter(lost)), self._lower)
         lost = (rows == NOT_FOUND) & true_where(pc.match_substring_regex(names, r"[:_]\d"))
         places = {index: place for index in np.flatnonzero(lost) if (place := parse_position(names[index].as_py()))}
         if places:

@@ -90,7 +90,8 @@ def find_header(rows: list[list[str]], separator: str, hints: Hints) -> tuple[li
 
     def is_header(row: list[str]) -> bool:
         named = [cell for cell in row if plain(cell) in hints.names and cell not in known]
-        return bool(named) and fits(row) and not any(map(_NUMBER.fullmatch, row[:2]))
+        usual = [cell.lower() for cell in row[:2]] == ["snp1", "snp2"] and row is rows[0]  # even if they are IDs too
+        return bool(named or usual) and fits(row) and not any(map(_NUMBER.fullmatch, row[:2]))
 
     start = len(rows)
     for index, row in enumerate(rows):
@@ -101,7 +102,7 @@ def find_header(rows: list[list[str]], separator: str, hints: Hints) -> tuple[li
             start = index
             break
     above = [(index, _uncommented(row, separator)) for index, row in enumerate(rows[:start]) if row[0][:2] != "##"]
-    named = [(index, row) for index, row in above if is_header(row)]
+    named = [(index, row) for index, row in above if is_header(row if comment[index] else rows[index])]
     plain_rows = [(index, row) for index, row in above if not comment[index] and fits(row)]
     commented = [(index, row) for index, row in above[-1:] if len(row) == width and comment[index]]
     if start == len(rows):  # nothing resembles anything: too few rows to tell

@@ -114,7 +114,7 @@ def _checked(chunks: Iterator[Cells], table: Table, hints: Hints) -> Iterator[Ce
             keep = np.ones(len(cells), bool)
             for row in rows.tolist():
                 text = first[row].as_py()
-                keep[row] = text in known if text.startswith("#") else cells.row(row)[:width] != table.columns
+                keep[row] = text in known or not (text.startswith("#") or cells.row(row)[:width] == table.columns)
             cells = cells[keep]
         wrong = cells.widths != width if table.separator == SPACES else np.zeros(len(cells), bool)
         if len(long := np.flatnonzero(cells.widths > width)):

@@ -14,7 +14,7 @@ _DRIFT = 0.03  # the SD over noise SNPs of the change in frequency per SD of anc
 
 
 def variant_table(count: int) -> pd.DataFrame:
-    """The two causal SNPs, `snp1` and `snp2`, then noise, spread over 22 chromosomes."""
+    """The two causal SNPs, `v1` and `v2`, then noise, spread over 22 chromosomes."""
     index = np.arange(count)
     chrom = np.sort(index % 22) + 1
     position = 1_000_000 + 2_000 * (index - np.searchsorted(chrom, chrom))
@@ -23,7 +23,7 @@ def variant_table(count: int) -> pd.DataFrame:
     number[causal] = 1, 2
     number[np.delete(index, causal)] = np.arange(3, count + 1)
     return pd.DataFrame(
-        {"chrom": chrom, "id": [f"snp{k}" for k in number], "cm": 0, "pos": position, "allele1": "A", "allele2": "G"}
+        {"chrom": chrom, "id": [f"v{k}" for k in number], "cm": 0, "pos": position, "allele1": "A", "allele2": "G"}
     )
 
 
@@ -43,7 +43,7 @@ def draw_doses(
         doses = (draws[:, :samples] < threshold).view(np.int8) + (draws[:, samples : 2 * samples] < threshold).view(
             np.int8
         )
-        doses[ids == "snp1"], doses[ids == "snp2"] = people.g1, people.g2
+        doses[ids == "v1"], doses[ids == "v2"] = people.g1, people.g2
         doses.flat[rng.choice(doses.size, rng.binomial(doses.size, missing), replace=False)] = MISSING_DOSE
         yield doses
 

@@ -16,7 +16,7 @@ def draw_pairs(variants: int, count: int, rng: np.random.Generator) -> pd.DataFr
     every = variants * (variants - 1) // 2
     rank = np.append(0, 1 + rng.choice(every - 1, min(count, every) - 1, replace=False))
     second = ((1 + np.sqrt(1 + 8.0 * rank)) // 2).astype(np.int64)
-    return "snp" + pd.DataFrame({"snp1": rank - second * (second - 1) // 2 + 1, "snp2": second + 1}).astype(str)
+    return "v" + pd.DataFrame({"snp1": rank - second * (second - 1) // 2 + 1, "snp2": second + 1}).astype(str)
 
 
 def write_study(
@@ -46,7 +46,7 @@ def write_study(
         ):
             frame.to_csv(outputs.staged(suffix), sep="\t", index=False, lineterminator="\n")
         truth = {
-            "snps": ["snp1", "snp2"],
+            "snps": ["v1", "v2"],
             "maf": list(model.maf),
             "penetrance": model.penetrance.tolist(),
             "prevalence": model.prevalence,

@@ -33,6 +33,8 @@ class Baseline(NamedTuple):
     cross_nodes: Array  # (2,)
     node_error: float  # the largest value of the product of (m - node)
     cross_error: float  # the root mean square of that product over `cross_nodes`
+    cross_worst: float  # and its largest size
+    widest: float  # the length of the longest x
     total_weight: float
     removal: Array  # (samples, k + 1, padded) float32: sqrt(w) x, then the residual / sqrt(w)
     loss: Array  # (samples,) minus the log-likelihood
@@ -111,6 +113,7 @@ def build_baseline(covariates: Array, outcome: Array, predictor: Array, model: s
     row_scale[: len(columns)] = [(np.abs(column).max() or 1) / 2**ROW_BITS for column in columns]
     rows[:n, : len(columns)] = np.array([np.rint(c / s) for c, s in zip(columns, row_scale, strict=False)], np.int32).T
 
+    left_out = (risk - cross_nodes[0]) * (risk - cross_nodes[1])
     root = np.sqrt(weight)
     removal = scratch((padded, round_up(k + 1, WIDE)), np.float32)
     removal[:n, :k], removal[:n, k] = x * root[:, None], residual / np.where(informative, root, 1)
@@ -123,7 +126,9 @@ def build_baseline(covariates: Array, outcome: Array, predictor: Array, model: s
         nodes=nodes,
         cross_nodes=cross_nodes,
         node_error=float(2 * (radius / 2) ** count),
-        cross_error=float(np.sqrt(np.average((risk[:, None] - cross_nodes).prod(1) ** 2, weights=weight))),
+        cross_error=float(np.sqrt(np.average(left_out**2, weights=weight))),
+        cross_worst=float(np.abs(left_out).max()),
+        widest=float(np.sqrt((x * x).sum(1).max())),
         total_weight=float(weight.sum()),
         removal=removal,
         loss=informative * loss,

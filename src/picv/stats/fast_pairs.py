@@ -78,7 +78,7 @@ def _fit(
     for attempt in range(_ROUNDS):
         if attempt:
             surrogate.approximate(base, model, batch, full, state)
-        loglik, error, cross_error, reweighting = surrogate.offset_loglik(base, batch, full, state)
+        loglik, error, cross_error, cross_worst, reweighting = surrogate.offset_loglik(base, batch, full, state)
         shift = sum_of_squares(theta, 0, k)
         exact = 0  # lanes whose gradient is the true one
         if k:
@@ -103,11 +103,13 @@ def _fit(
         unsettled = decrement / (2 * _GRADIENT_BUDGET)
         if one_df:
             through, pull = _influence(model, batch, full, state)
-            stale = through * (sqrt(reweighting) + reach * 0.5) / (2 * _ESTIMATE_BUDGET)
+            stale = through * (fma(sqrt(reweighting) + reach, 0.5, cross_worst)) / _ESTIMATE_BUDGET
             lasting = larger(stale, lasting)
             hidden = larger(fma(reweighted, sqrt(through), bent) / _ESTIMATE_BUDGET, hidden)
             hidden = larger(fma(fma(sqrt(measure[QUARTIC]), 0.25, reweighted), pull / _ESTIMATE_BUDGET, stale), hidden)
-            unsettled = larger(_largest_in_cells(model, batch, full, step, k, used - k) / _ESTIMATE_BUDGET, unsettled)
+            move = _largest_in_cells(model, batch, full, step, k, used - k)
+            move = fma(sqrt(sum_of_squares(step, 0, k)), base.widest, move)  # the most that any log odds would change
+            unsettled = larger(move / (1.5 * _ESTIMATE_BUDGET), unsettled)
         settled = _lanes_under(unsettled, 1.0)
         lanes &= _lanes_under(fma(loglik, 0.0, lasting), 1.0)  # NaN fails
         done = lanes & settled & (exact | _lanes_under(hidden, 1.0))

@@ -17,7 +17,7 @@ _INFINITE_SE = 50.0  # a coefficient that was still growing when the fit stopped
 def fit_pairs(
     sample: tuple[Array, Array, Array],
     terms: Terms,
-    start: Array,
+    starts: tuple[Array, Array],
     planes: Array,
     pairs: Array,
     rows: Rows,
@@ -26,7 +26,10 @@ def fit_pairs(
     firth_space: tuple[Array, Array, Array],
     out: Array,
 ) -> None:
-    """Test `pairs` (pairs, 2) into `out`. `sample` is the design, the outcome and a mask of who takes part."""
+    """Test `pairs` (pairs, 2) into `out`. `sample` is the design, the outcome and a mask of who takes part.
+
+    `starts` are starting values for the ordinary fit and for Firth's.
+    """
     design, outcome, everyone = sample
     mask, members, bounds, theta = lists
     for row in range(len(pairs)):
@@ -37,10 +40,10 @@ def fit_pairs(
         gather(rows, design, outcome, members, bounds)
         result = out[row]
         describe_cells(rows.counts, result)
-        likelihood_ratio(rows, terms, fit, start, _SLACK, result, theta)
+        likelihood_ratio(rows, terms, fit, starts[0], _SLACK, result, theta)
         if len(terms.columns) == terms.main + 1 and result[DF] and not np.isnan(result[STAT]):
             result[SEPARATED] = not result[SE] < _INFINITE_SE
             if result[SEPARATED]:
                 controls, cases = outcome_masks(rows.counts)
-                start_from(fit, len(terms.columns), start)
+                start_from(fit, len(terms.columns), starts[1])
                 result[BETA], result[SE] = firth(rows, terms, fit, controls | cases, firth_space)

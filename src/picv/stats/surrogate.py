@@ -137,15 +137,16 @@ def maximise(base: Baseline, model: CellModel, batch: Batch, full: int, state: S
 
 
 @inlined
-def offset_loglik(base: Baseline, batch: Batch, full: int, state: State) -> tuple[Vec, Vec, Vec, Vec]:
-    """The log-likelihood that the offsets alone gain over the baseline, and three sizes.
+def offset_loglik(base: Baseline, batch: Batch, full: int, state: State) -> tuple[Vec, Vec, Vec, Vec, Vec]:
+    """The log-likelihood that the offsets alone gain over the baseline, and four sizes.
 
     They are: a bound on that value's error; the squared norm of what the cross terms' interpolation
-    leaves out of the gradient; and the mean squared relative change in the samples' weights.
+    leaves out of the gradient; the largest relative error that it puts in `State.cross`; and the mean
+    squared relative change in the samples' weights.
     """
     nodes, used, cells = len(base.nodes), batch.sums.shape[1], vectors(state.cell, 0)
     value = vectors(batch.gain, 0)[full]
-    error = cross_error = reweighting = splat(value, 0.0)
+    error = cross_error = cross_worst = reweighting = splat(value, 0.0)
     for cell in range(CELLS):
         sums, offset, t = vectors(batch.sums, cell * used * LANES), cells[OFFSET + cell], cells[T + cell]
         value = fma(sums[nodes], offset, value)
@@ -161,6 +162,7 @@ def offset_loglik(base: Baseline, batch: Batch, full: int, state: State) -> tupl
         low, high = 1.0 / fma(t, base.cross_nodes[0], 1.0), 1.0 / fma(t, base.cross_nodes[1], 1.0)
         left_out = moved * t * t * low * high * (3 * base.cross_error)
         cross_error += left_out * left_out / larger(weight, 1e-12)
+        cross_worst = larger(t * t * low * high * (2 * base.cross_worst), cross_worst)
         low, high = fma(t + 1.0, low * low, -1.0), fma(t + 1.0, high * high, -1.0)
         reweighting = fma(weight, larger(low * low, high * high), reweighting)
-    return value, error, cross_error, reweighting / base.total_weight
+    return value, error, cross_error, cross_worst, reweighting / base.total_weight

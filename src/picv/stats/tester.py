@@ -35,6 +35,7 @@ class Tester:
     start: Array  # the covariate-only fit's coefficients
     cells: CellModel
     baseline: Baseline | None  # None if only the general fitter applies
+    separating: bool  # whether the covariates alone make some outcome certain
     explained: bool  # whether the covariates alone predict every outcome
 
     @classmethod
@@ -61,6 +62,7 @@ class Tester:
             start=start,
             cells=cell_model(model),
             baseline=build_baseline(covariates, outcome, predictor, model) if fast else None,
+            separating=bool((np.abs(predictor) > 10).any()),
             explained=bool((np.where(outcome, predictor, -predictor) > 10).all()),
         )
 
@@ -128,11 +130,11 @@ class Tester:
         rows, fit = fitter.new_workspace(problem.design, size)
         lists = *self._lists(), np.zeros(CELLS + 1, np.int64), np.zeros((2, size))
         sample = problem.design, self.outcome, bits.to_mask(problem.usable)
+        # Firth's likelihood can have two modes. Start far from a separated covariate's runaway estimate, as R does.
+        starts = self.start, self.start * (not self.separating)
         fit_pairs(
             sample,
-            problem.terms,
-            self.start,
-            variants.planes,
+            problem.terms, starts, variants.planes,
             pairs,
             rows,
             fit,
