@@ -60,7 +60,18 @@ class Cohort:
     def make(cls, folder: Path, samples: int, variants: int, pairs: int, *options: object) -> "Cohort":
         prefix = folder / "_".join(map(str, ["c", samples, variants, pairs, *options])).replace(".", "")
         if not Path(f"{prefix}.pairs").exists():
-            timed(sys.executable, MAKE_COHORT, prefix, "--samples", samples, "--variants", variants, "--pairs", pairs, *options)
+            timed(
+                sys.executable,
+                MAKE_COHORT,
+                prefix,
+                "--samples",
+                samples,
+                "--variants",
+                variants,
+                "--pairs",
+                pairs,
+                *options,
+            )
         return cls(prefix, variants)
 
     def file(self, suffix: str) -> Path:
@@ -70,7 +81,9 @@ class Cohort:
         inputs = ["--bfile", self.prefix, "--pheno", self.file(".pheno"), "--out", self.file("-out")]
         return picv("screen", *inputs, "--threads", 2, "--no-report", *options, repeats=repeats, **environment)
 
-    def plink2(self, *options: object, covar: str = ".numeric.covar", model: str = "", every_term: bool = False) -> Timing:
+    def plink2(
+        self, *options: object, covar: str = ".numeric.covar", model: str = "", every_term: bool = False
+    ) -> Timing:
         """One SNP against all others in one process, with one Wald fit a pair: PLINK 2's best case."""
         columns = len(pd.read_csv(self.file(covar), sep="\t", nrows=0).columns) - 2
         return timed(
@@ -82,7 +95,11 @@ class Cohort:
 
     def arrays(self, covar: str | None = ".numeric.covar") -> tuple[open_bed, np.ndarray, np.ndarray]:
         outcome = pd.read_csv(self.file(".pheno"), sep="\t").status.to_numpy() - 1
-        covariates = pd.read_csv(self.file(covar), sep="\t").to_numpy()[:, 2:].astype(float) if covar else np.zeros((len(outcome), 0))
+        covariates = (
+            pd.read_csv(self.file(covar), sep="\t").to_numpy()[:, 2:].astype(float)
+            if covar
+            else np.zeros((len(outcome), 0))
+        )
         return open_bed(self.file(".bed"), iid_count=len(outcome), sid_count=self.variants), outcome, covariates
 
     def worst_error(self, covar: str | None = ".numeric.covar", each: int = 15, modifiers: bool = False) -> float:
@@ -92,12 +109,20 @@ class Cohort:
         for part in pd.read_csv(self.file("-out.tsv"), sep="\t", usecols=columns, chunksize=10**6):
             picked += [part.nsmallest(each, "p"), part.nsmallest(each, "min_cell"), part.sample(each, random_state=0)]
         table = pd.concat(picked)
-        rows = pd.concat([table.nsmallest(each, "p"), table.nsmallest(each, "min_cell"), pd.concat(picked[2::3]).sample(each, random_state=0)])
+        rows = pd.concat(
+            [
+                table.nsmallest(each, "p"),
+                table.nsmallest(each, "min_cell"),
+                pd.concat(picked[2::3]).sample(each, random_state=0),
+            ]
+        )
         bed, outcome, covariates = self.arrays(covar)
         worst = 0.0
         for row in rows.itertuples():
             a, b = bed.read(np.s_[:, [int(snp[2:]) - 1000 for snp in (row.snp1, row.snp2)]], dtype="float64").T
-            expected = reference.interaction_test(a, b, outcome, covariates, row.model, covariates if modifiers else None)
+            expected = reference.interaction_test(
+                a, b, outcome, covariates, row.model, covariates if modifiers else None
+            )
             worst = max([worst, *reference.errors(row, expected).values()])
         return worst
 

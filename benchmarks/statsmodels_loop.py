@@ -1,6 +1,6 @@
 """The peer for cross-validation: the same splits, fits and measures in statsmodels, on two processes.
 
-    statsmodels_loop.py COHORT_PREFIX VARIANTS PAIR_LIST
+statsmodels_loop.py COHORT_PREFIX VARIANTS PAIR_LIST
 """
 
 import sys

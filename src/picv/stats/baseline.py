@@ -35,6 +35,8 @@ class Baseline(NamedTuple):
     cross_error: float  # the root mean square of that product over `cross_nodes`
     cross_worst: float  # and its largest size
     widest: float  # the length of the longest x
+    quartic: float  # for a shift of unit length, a bound on the sum of w u^4
+    bending: float  # and on the sum of w (1/2 - m)^2 u^4
     total_weight: float
     removal: Array  # (samples, k + 1, padded) float32: sqrt(w) x, then the residual / sqrt(w)
     loss: Array  # (samples,) minus the log-likelihood
@@ -77,6 +79,11 @@ def _whiten(x: Array, weight: Array) -> Array:
     variances, axes = np.linalg.eigh((centred.T * weight) @ centred)
     kept = variances > 1e-12 * len(x)
     return centred @ (axes[:, kept] / np.sqrt(variances[kept]))
+
+
+def _fourth_moment(x: Array, weight: Array) -> float:
+    """A bound on the weighted sum of (x . g)^4 over all unit vectors g: (x . g)^2 is at most |x|^2."""
+    return float(np.linalg.eigvalsh((x.T * (weight * (x * x).sum(1))) @ x).max(initial=0))
 
 
 def _gauss_nodes(risk: Array, weight: Array) -> Array:
@@ -129,6 +136,8 @@ def build_baseline(covariates: Array, outcome: Array, predictor: Array, model: s
         cross_error=float(np.sqrt(np.average(left_out**2, weights=weight))),
         cross_worst=float(np.abs(left_out).max()),
         widest=float(np.sqrt((x * x).sum(1).max())),
+        quartic=_fourth_moment(x, weight),
+        bending=_fourth_moment(x, weight * (0.5 - risk) ** 2),
         total_weight=float(weight.sum()),
         removal=removal,
         loss=informative * loss,

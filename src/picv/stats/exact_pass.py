@@ -1,6 +1,6 @@
 """One pass over the samples, for the part of the likelihood that involves the covariate shift u.
 
-That part is small, so single precision and a fourth-order series in u are ample. The pass also
+That part is small, so single precision and a short series in u are ample. The pass also
 measures how far the surrogate's gradient can be from the true one, and finds the true one on request.
 """
 
@@ -28,7 +28,7 @@ from picv.stats.simd import (
 from picv.stats.surrogate import GRADIENT, WEIGHT, T
 
 # Rows of `State.measure`. VALUE is subtracted from the log-likelihood. REWEIGHTED and BENT are squared
-# norms of two errors in the surrogate's fitted risks: from changed weights, and of second order in u.
+# norms of two errors in the surrogate's risks: from changed weights, and of second order in u.
 # QUARTIC is the sum of w u^4, and REACH the largest u^2.
 VALUE, REWEIGHTED, BENT, QUARTIC, REACH = range(5)
 _PER_WORD = 64 // WIDE
@@ -52,53 +52,79 @@ def _shifts(exact: Array, first: int, last: int, shift: Pointer, out: Pointer) -
 
 
 @inlined
-def _series(
-    exact: Array,
-    first: int,
-    last: int,
-    masks: tuple[Pointer, ...],
-    ts: Pointer,
-    tile: Array,
-    keep: bool,
-    measure: Pointer,
+def _cell_constants(ts: Pointer, like: Vec) -> tuple[Vec, ...]:
+    first = splat(like, ts[0]), splat(like, ts[1]), splat(like, ts[2]), splat(like, ts[3])
+    return first + (splat(like, ts[4]), splat(like, ts[5]), splat(like, ts[6]), splat(like, ts[7]), splat(like, ts[8]))
+
+
+@inlined
+def _at_offset(
+    sample: Pointer, masks: tuple[Pointer, ...], v: int, t: tuple[Vec, ...]
+) -> tuple[Vec, Vec, Vec, Vec, Vec]:
+    """For 16 samples at their cells' offsets: the weight at the baseline and now, minus its relative
+    change, the change in risk, and a half minus the risk. Samples left out have no weight."""
+    some, two = masks[2][v], masks[3][v]
+    rows = (
+        _by_dose(some, two, t[0], t[1], t[2]),
+        _by_dose(some, two, t[3], t[4], t[5]),
+        _by_dose(some, two, t[6], t[7], t[8]),
+    )
+    own = _by_dose(masks[0][v], masks[1][v], rows[0], rows[1], rows[2])
+    risk, weight = sample[0], pick(masks[4][v], sample[_PER_WORD], 0.0)
+    share = 1.0 / fma(risk, own, 1.0)
+    rate = own * share
+    ratio, moved = fms(share, share + rate, 1.0), weight * rate
+    return weight, fms(weight, ratio, weight), ratio, moved, (0.5 - risk) - moved
+
+
+@inlined
+def _short_series(
+    exact: Array, first: int, last: int, masks: tuple[Pointer, ...], ts: Pointer, tile: Array, measure: Pointer
 ) -> None:
-    """Add a tile's measures. With `keep`, replace its shifts by each sample's change in risk and weight."""
-    some1, two1, some2, two2, kept = masks
-    shifts, weights = vectors(tile, 0), vectors(tile, tile.shape[1])
-    value = reweighted = bent = quartic = reach = zero = splat(shifts[0], 0.0)
-    t0, t1, t2 = splat(zero, ts[0]), splat(zero, ts[1]), splat(zero, ts[2])
-    t3, t4, t5 = splat(zero, ts[3]), splat(zero, ts[4]), splat(zero, ts[5])
-    t6, t7, t8 = splat(zero, ts[6]), splat(zero, ts[7]), splat(zero, ts[8])
-    for v in range(first * _PER_WORD, last * _PER_WORD):
-        at = v - first * _PER_WORD
-        sample = vectors(exact, (v >> 2) * exact.shape[1] * 64 + (v & 3) * WIDE)
-        risk, weight, u = sample[0], pick(kept[v], sample[_PER_WORD], zero), pick(kept[v], shifts[at], zero)
-        some, two = some2[v], two2[v]
-        t = _by_dose(
-            some1[v],
-            two1[v],
-            _by_dose(some, two, t0, t1, t2),
-            _by_dose(some, two, t3, t4, t5),
-            _by_dose(some, two, t6, t7, t8),
-        )
-        share = 1.0 / fma(risk, t, 1.0)
-        rate = t * share
-        ratio = fms(share, share + rate, 1.0)  # minus the relative change in weight
-        moved, new_weight = weight * rate, fms(weight, ratio, weight)
-        third, fourth = (0.5 - risk) - moved, (1 / 6 - new_weight) * u
-        square = u * u
-        second = new_weight * square
-        value = fma(second, fma(u, fma(fourth, 0.25, third * (1 / 3)), 0.5), fma(moved, u, value))
-        reweighted = fma(weight * square, ratio * ratio, reweighted)
-        fourth_moment, bend = second * square, third + fourth
-        quartic, bent = quartic + fourth_moment, fma(fourth_moment * bend, bend, bent)
-        reach = larger(square, reach)
-        if keep:
-            shifts[at] = fma(second, bend, fma(new_weight, u, moved))
-            weights[at] = fma(new_weight * u, fma(fourth, 3.0, third + third), new_weight)
-    measure[VALUE * LANES] += total(value)
+    """Add a tile's `VALUE`, to third order in u, `REWEIGHTED` and `BENT`. This is the screen's hottest loop."""
+    linear = square = cube = reweighted = bent = splat(vectors(tile, 0)[0], 0.0)
+    t = _cell_constants(ts, linear)
+    for word in range(first, last):
+        shifts = vectors(tile, (word - first) * 64)
+        for part in range(_PER_WORD):
+            sample = vectors(exact, word * exact.shape[1] * 64 + part * WIDE)
+            weight, new_weight, ratio, moved, skew = _at_offset(sample, masks, word * _PER_WORD + part, t)
+            u = shifts[part]
+            second, changed = new_weight * u * u, ratio * u
+            third = second * (skew * u)
+            linear, square, cube, bent = (
+                fma(moved, u, linear),
+                square + second,
+                cube + third,
+                fma(third, skew * u, bent),
+            )
+            reweighted = fma(weight * changed, changed, reweighted)
+    measure[VALUE * LANES] += total(fma(cube, 1 / 3, fma(square, 0.5, linear)))
     measure[REWEIGHTED * LANES] += total(reweighted)
     measure[BENT * LANES] += total(bent)
+
+
+@inlined
+def _long_series(
+    exact: Array, first: int, last: int, masks: tuple[Pointer, ...], ts: Pointer, tile: Array, measure: Pointer
+) -> None:
+    """Add `VALUE` to fourth order, `QUARTIC` and `REACH`. The tile gets each sample's change in risk, and weight."""
+    shifts, weights = vectors(tile, 0), vectors(tile, tile.shape[1])
+    value = quartic = reach = splat(shifts[0], 0.0)
+    t = _cell_constants(ts, value)
+    for v in range(first * _PER_WORD, last * _PER_WORD):
+        at = v - first * _PER_WORD
+        _, weight, _, moved, skew = _at_offset(
+            vectors(exact, (v >> 2) * exact.shape[1] * 64 + (v & 3) * WIDE), masks, v, t
+        )
+        u = pick(masks[4][v], shifts[at], 0.0)
+        fourth, square = (1 / 6 - weight) * u, u * u
+        second = weight * square
+        value = fma(second, fma(u, fma(fourth, 0.25, skew * (1 / 3)), 0.5), fma(moved, u, value))
+        quartic, reach = fma(second, square, quartic), larger(square, reach)
+        shifts[at] = fma(second, skew + fourth, fma(weight, u, moved))
+        weights[at] = fma(weight * u, fma(fourth, 3.0, skew + skew), weight)
+    measure[VALUE * LANES] += total(value)
     measure[QUARTIC * LANES] += total(quartic)
     measure[REACH * LANES] = max(measure[REACH * LANES], largest(reach))
 
@@ -161,9 +187,10 @@ def exact_pass(
             a, b = 2 * words * batch.pair[lane, 1], 2 * words * batch.pair[lane, 2]
             kept = pieces(batch.kept, (full * LANES + lane) * words)
             masks = pieces(planes, a), pieces(planes, a + words), pieces(planes, b), pieces(planes, b + words), kept
-            keep = with_gradient >> lane & 1 > 0
             _shifts(base.exact, first, last, scalars(space.constants, lane * (k + CELLS)), vectors(space.tile, 0))
-            ts = scalars(space.constants, lane * (k + CELLS) + k)
-            _series(base.exact, first, last, masks, ts, space.tile, keep, scalars(state.measure, lane))
-            if keep:
+            ts, measure = scalars(space.constants, lane * (k + CELLS) + k), scalars(state.measure, lane)
+            if with_gradient >> lane & 1:
+                _long_series(base.exact, first, last, masks, ts, space.tile, measure)
                 _add_gradient(base.exact, first, last, masks, space.tile, state, lane)
+            else:
+                _short_series(base.exact, first, last, masks, ts, space.tile, measure)

@@ -14,7 +14,7 @@ from picv.stats.exact_pass import BENT, QUARTIC, REACH, REWEIGHTED, VALUE, exact
 from picv.stats.jit import Array, kernel
 from picv.stats.lrt import BETA, DF, SCORE, SCORE_VAR, SE, SEPARATED, STAT, describe_cells, fitted_cells, outcome_masks
 from picv.stats.routines import inlined, routine
-from picv.stats.simd import LANES, Vec, absolute, fma, lane_of, larger, popcount, splat, sqrt, vectors
+from picv.stats.simd import LANES, Vec, absolute, fma, if_above, lane_of, larger, popcount, splat, sqrt, vectors
 from picv.stats.surrogate import cell_value, solve_back, sum_of_squares
 
 # A model's log-likelihood may be off by 1.25e-4. The shares of that:
@@ -80,10 +80,17 @@ def _fit(
             surrogate.approximate(base, model, batch, full, state)
         loglik, error, cross_error, cross_worst, reweighting = surrogate.offset_loglik(base, batch, full, state)
         shift = sum_of_squares(theta, 0, k)
+        offsets = _largest_in_cells(model, batch, full, theta, k, size - k)
+        # Bounds that hold before any pass. An offset scales a weight by at most exp(offset).
+        growth = simd.exp(if_above(offsets, 9.0, 9.0, offsets))
+        quartic, reach = shift * shift * growth * base.quartic, sqrt(shift) * base.widest
         exact = 0  # lanes whose gradient is the true one
         if k:
-            hopeful = _lanes_under(fma(reweighting * shift, 0.5, cross_error * 4.0), _GRADIENT_BUDGET)
-            exact = lanes if attempt else lanes & ~hopeful
+            likely = fma(reweighting * shift, 0.5, cross_error * 4.0) / _GRADIENT_BUDGET
+            likely = larger(
+                quartic / (12 * _VALUE_BUDGET), larger(shift * (0.4 * base.bending**0.5 / _ESTIMATE_BUDGET), likely)
+            )
+            exact = lanes if attempt else lanes & ~_lanes_under(likely, 1.0)
             exact_pass(base, planes, batch, full, lanes, exact, state, space)
         for column in range(k):
             loglik = fma(vectors(batch.curvature, (full * (k + 1) + k) * k * LANES)[column], theta[column], loglik)
@@ -93,12 +100,13 @@ def _fit(
         score = step[size - 1] / inverse[size - 1] if one_df else sum_of_squares(step, used, size)
         solve_back(state, step, used)
 
-        # Each `risk` is an error over its budget. More steps cannot lower `lasting`.
-        reach, offsets = sqrt(measure[REACH]), _largest_in_cells(model, batch, full, theta, k, size - k)
+        # Errors over their budgets: `lasting` whatever is done, `hidden` in the surrogate's gradient, `unsettled` in the step.
+        quartic, reach = simd.pick(exact, measure[QUARTIC], quartic), simd.pick(exact, sqrt(measure[REACH]), reach)
         rounding = sqrt(absolute(loglik) * shift) * 2e-7
-        lasting = (error + rounding + measure[QUARTIC] * reach / 100.0) / _VALUE_BUDGET
+        lasting = (error + rounding + quartic * simd.pick(exact, reach / 100.0, 1 / 20)) / _VALUE_BUDGET
         lasting = larger(larger(reach / 0.7, offsets / (4.0 if k else 15.0)), larger(_confounding(state), lasting))
-        bent, reweighted = sqrt(measure[BENT]), sqrt(measure[REWEIGHTED]) + sqrt(cross_error)
+        bent = fma(sqrt(quartic), reach / 6.0, sqrt(measure[BENT]))
+        reweighted = sqrt(measure[REWEIGHTED]) + sqrt(cross_error)
         hidden = (bent + reweighted) * (bent + reweighted) / _GRADIENT_BUDGET
         unsettled = decrement / (2 * _GRADIENT_BUDGET)
         if one_df:
@@ -106,13 +114,14 @@ def _fit(
             stale = through * (fma(sqrt(reweighting) + reach, 0.5, cross_worst)) / _ESTIMATE_BUDGET
             lasting = larger(stale, lasting)
             hidden = larger(fma(reweighted, sqrt(through), bent) / _ESTIMATE_BUDGET, hidden)
-            hidden = larger(fma(fma(sqrt(measure[QUARTIC]), 0.25, reweighted), pull / _ESTIMATE_BUDGET, stale), hidden)
+            hidden = larger(fma(fma(sqrt(quartic), 0.25, reweighted), pull / _ESTIMATE_BUDGET, stale), hidden)
             move = _largest_in_cells(model, batch, full, step, k, used - k)
             move = fma(sqrt(sum_of_squares(step, 0, k)), base.widest, move)  # the most that any log odds would change
             unsettled = larger(move / (1.5 * _ESTIMATE_BUDGET), unsettled)
         settled = _lanes_under(unsettled, 1.0)
-        lanes &= _lanes_under(fma(loglik, 0.0, lasting), 1.0)  # NaN fails
-        done = lanes & settled & (exact | _lanes_under(hidden, 1.0))
+        sound = _lanes_under(fma(loglik, 0.0, lasting), 1.0)  # NaN fails
+        lanes &= sound | ~exact if k else sound  # a pass with the gradient also has tighter bounds
+        done = lanes & sound & settled & (exact | _lanes_under(hidden, 1.0))
         result[0] = simd.pick(done, fma(decrement, 0.5, loglik), result[0])
         result[1] = simd.pick(done, theta[size - 1] + step[size - 1] if full else score, result[1])
         result[2] = simd.pick(done, inverse[size - 1], result[2])

@@ -134,7 +134,9 @@ class Tester:
         starts = self.start, self.start * (not self.separating)
         fit_pairs(
             sample,
-            problem.terms, starts, variants.planes,
+            problem.terms,
+            starts,
+            variants.planes,
             pairs,
             rows,
             fit,
