@@ -96,3 +96,42 @@ def test_limits(cohort, monkeypatch):
         quick(cohort, PAIRS)
     with refused("28 is over the limit of 20.*--max-p"):
         quick(cohort)
+
+
+def test_spreadsheet(cohort):
+    pd.DataFrame(PAIRS, columns=["SNP1", "SNP2"]).assign(p=0.01).to_excel("list.xlsx", index=False, startrow=1)
+    assert quick(cohort, "list.xlsx").stat.tolist() == quick(cohort, PAIRS).stat.tolist()
+
+
+def test_variant_map(people, cohort):
+    renamed = picv.load_cohort(**people.write("named", sid=[f"chr1:{1000 * k}:G:A" for k in range(1, 9)]))
+    with refused("--variant-map"):
+        quick(renamed, PAIRS)
+    Path("map.csv").write_text("rsid,chr,pos\n" + "".join(f"rs{k},chr1,{1000 * k + 1000}\n" for k in range(8)))
+    for variant_map in ("study.bim", "map.csv"):
+        assert quick(renamed, PAIRS, variant_map=variant_map).stat.tolist() == quick(cohort, PAIRS).stat.tolist()
+
+
+def test_positions_are_used_only_in_the_cohorts_build(cohort):
+    header = "snp1\tchr1\tpos1\tsnp2\tchr2\tpos2\n"
+    Path("list").write_text(lines("{a}\t1\t{i}000\t{b}\t1\t{j}000", header).replace("rs4", "rs444"))
+    assert quick(cohort, "list").status.tolist() == ["ok"] * 3
+    Path("list").write_text(header + "rs0\t1\t2000\trs1\t1\t3000\nrs444\t1\t6000\trs1\t1\t3000\n")
+    result = picv.screen(cohort, "list", cv_repeats=0)
+    assert result.pairs.status.tolist() == ["ok", "not_found"]
+    assert "another genome build" in result.log
+    Path("list").write_text(Path("list").read_text().replace("rs444", "1:6000"))
+    with refused("another genome build"):
+        quick(cohort, "list")
+
+
+def test_genes_stand_for_all_their_snps(cohort):
+    Path("genes").write_text("1 900 1000 ALX4\n1 2500 3000 ALX4\n1 5000 6000 RBFOX1\n2 1 9000 EMPTY\n")
+    result = picv.screen(
+        cohort, [("alx4", "RBFOX1"), ("ALX4", "ALX4"), ("rs7", "ALX4"), ("EMPTY", "rs7")], genes="genes", cv_repeats=0
+    )
+    expected = ["rs0 rs4", "rs0 rs5", "rs2 rs4", "rs2 rs5", "rs0 rs2", "rs7 rs0", "rs7 rs2", "EMPTY rs7"]
+    assert (result.pairs.snp1 + " " + result.pairs.snp2).tolist() == expected
+    assert result.pairs.gene2[:7].tolist() == ["RBFOX1"] * 4 + ["ALX4"] * 3
+    assert "ALX4: 2 SNPs ('rs0', 'rs2')" in result.log
+    assert len(quick(cohort, [("ALX4", "RBFOX1")], genes="genes", window=0.5)) == 3 * 2

@@ -45,7 +45,7 @@ def linked(made):
 SCENARIOS = {
     "plain": ({"n": 2500}, None),
     "no covariates": ({"covariates": 0, "maf": (0.03, 0.4)}, None),
-    "rare alleles": ({"n": 1500, "maf": (0.01, 0.2)}, None),
+    "rare alleles": ({"n": 1500, "maf": (0.01, 0.3)}, None),
     "few samples": ({"n": 70}, None),
     "missing calls": ({"n": 1500, "missing": 0.15}, None),
     "5% cases": ({"n": 1500, "cases": 0.05}, None),

@@ -8,6 +8,7 @@ from picv._version import __version__
 if TYPE_CHECKING:
     from picv.analysis.demo import demo as demo
     from picv.analysis.fit_pair import fit_pair as fit_pair
+    from picv.analysis.inspect import inspect as inspect
     from picv.analysis.screen import screen as screen
     from picv.analysis.split import split as split
     from picv.cohort.cohort import Cohort as Cohort
@@ -27,6 +28,7 @@ _HOMES = {
     "Result": "result",
     "demo": "analysis.demo",
     "fit_pair": "analysis.fit_pair",
+    "inspect": "analysis.inspect",
     "load_cohort": "cohort.load",
     "read_result": "result",
     "screen": "analysis.screen",

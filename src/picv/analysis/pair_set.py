@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from picv import limits
-from picv.cohort.cohort import Cohort
-from picv.cohort.lookup import AMBIGUOUS, Found
+from picv.analysis.matching import Matcher, expand_genes
+from picv.cohort.lookup import Found
+from picv.cohort.panel import Panel
 from picv.errors import require
 from picv.io.genotypes import flat
-from picv.io.pair_list import read_pair_list, read_variant_list
+from picv.io.pair_list import PairList, read_pair_list, read_variant_list
 from picv.io.text import InputFile
-
-FILTERED = AMBIGUOUS - 1
 
 
 def pair_keys(slots: NDArray[Any]) -> NDArray[np.int64]:
@@ -38,7 +38,7 @@ class PairSet:
     """Rows name two `names`; a name has a slot; a slot is one of `variants`. Without `rows`, all pairs of names."""
 
     names: pa.Array
-    slots: NDArray[np.int32]  # by name; NOT_FOUND, AMBIGUOUS or FILTERED if it has none
+    slots: NDArray[np.int32]  # by name; a number of `panel.ABSENT` if it has none
     variants: NDArray[np.int64]  # by slot: the row among the cohort's variants
     rows: NDArray[np.int32] | None
     others: pa.Table
@@ -91,33 +91,55 @@ def as_input(value: Any) -> Any:
     return InputFile.at(value) if isinstance(value, str | os.PathLike) else value
 
 
-def _slots(cohort: Cohort, rows: NDArray[np.int64]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
-    found = rows >= 0
-    rows = rows.copy()
-    rows[found] = np.where(cohort.passes(rows[found]), rows[found], FILTERED)
+def to_slots(panel: Panel, rows: NDArray[np.int64]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """Each name's slot, and each slot's variant."""
+    rows = panel.checked(rows)
     variants = np.unique(rows[rows >= 0])
     return np.where(rows >= 0, np.searchsorted(variants, rows), rows).astype(np.int32), variants
 
 
-def listed_pairs(cohort: Cohort, pairs: Any, pair_columns: Any) -> PairSet:
-    listed = read_pair_list(pairs, cohort.lookup.known, pair_columns)
-    found = cohort.lookup.find(listed.names)
-    files = [listed.file] if listed.file else []
-    return PairSet(
-        found.names, *_slots(cohort, found.rows), listed.rows, listed.others, listed.source, files, listed.log
-    )
+def match_list(
+    panel: Panel, listed: PairList, variant_map: Any, genes: Any, window: float
+) -> tuple[Matcher, Found, dict[int, NDArray[np.int64]]]:
+    """What each of a list's names stands for: a variant, or a gene's variants."""
+    require(genes is not None or not window, "--window needs --genes.")
+    matcher = Matcher(panel, listed, list(listed.log), [listed.file] if listed.file else [])
+    found = matcher.find(None if variant_map is None else InputFile.at(variant_map))
+    return matcher, found, {} if genes is None else matcher.gene_members(found, InputFile.at(genes), window)
 
 
-def every_pair(cohort: Cohort, variants: Any, max_p: float) -> PairSet:
+def listed_pairs(
+    panel: Panel, pairs: Any, pair_columns: Any = None, variant_map: Any = None, genes: Any = None, window: float = 0
+) -> PairSet:
+    """The pairs of a list. A pair of genes becomes every pair of their SNPs."""
+    listed = read_pair_list(pairs, panel.lookup.known, pair_columns)
+    matcher, found, members = match_list(panel, listed, variant_map, genes, window)
+    names, variants, rows, others = found.names, found.rows, listed.rows, listed.others
+    if members:
+        rows, origin, extra = expand_genes(listed.rows, len(names), members)
+        require(len(rows), f"{listed.source}: its genes hold no pair of different SNPs.")
+        others = pa.table(
+            {name: column.take(origin) for name, column in zip(others.column_names, others.columns, strict=True)}
+        )
+        genes_only = pc.if_else(np.isin(np.arange(len(names)), list(members)), names, "")
+        for side, column in enumerate(genes_only.take(side) for side in listed.rows[origin].T):
+            others = (
+                others.append_column(f"gene{side + 1}", column) if others.num_columns else pa.table({"gene1": column})
+            )
+        names, variants = pa.concat_arrays([names, panel.lookup.ids.take(extra)]), np.append(variants, extra)
+    return PairSet(names, *to_slots(panel, variants), rows, others, listed.source, matcher.files, matcher.log)
+
+
+def every_pair(panel: Panel, variants: Any, max_p: float) -> PairSet:
     """All pairs of the variants in a file or a sequence, or with True of all that pass the cohort's filters."""
     file = None
     if variants is True:
-        rows = np.arange(len(cohort.genotypes.variants))
-        rows = rows[cohort.passes(rows)]
-        found = Found(rows, flat(cohort.genotypes.variants["id"].take(rows)))
+        rows = np.arange(len(panel.genotypes.variants))
+        rows = rows[panel.passes(rows)]
+        found = Found(rows, flat(panel.genotypes.variants["id"].take(rows)))
     else:
-        names, file = read_variant_list(variants, cohort.lookup.known)
-        found = cohort.lookup.find(names)
+        names, file = read_variant_list(variants, panel.lookup.known)
+        found = panel.lookup.find(names)
         first = found.rows < 0  # of several spellings of one variant, keep the first
         first[np.unique(found.rows, return_index=True)[1]] = True
         found = Found(found.rows[first], found.names.filter(first))
@@ -127,4 +149,4 @@ def every_pair(cohort: Cohort, variants: Any, max_p: float) -> PairSet:
     limits.check(int(count * max_p), limits.ROWS_WRITTEN, "Rows to write", "Keep only the best, with a small --max-p.")
     log = [f"All {count:,} pairs of {len(found.rows):,} variants."]
     source = str(file or "--all-pairs")
-    return PairSet(found.names, *_slots(cohort, found.rows), None, pa.table({}), source, [file] if file else [], log)
+    return PairSet(found.names, *to_slots(panel, found.rows), None, pa.table({}), source, [file] if file else [], log)

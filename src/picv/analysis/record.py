@@ -9,7 +9,7 @@ from typing import Any
 
 from picv import options
 from picv.cohort.cohort import Cohort
-from picv.cohort.join import both_ids
+from picv.io.genotypes import both_ids
 from picv.io.outputs import new_record
 from picv.io.text import InputFile
 from picv.stats.codings import CODINGS

@@ -48,8 +48,16 @@ class Rows:
     labels: pa.Table
     model: str
     corrections: Corrections
+    partial: NDArray[np.bool_]  # by name: whether some of several cohorts lack the variant
     # What later steps found for a few pairs: by column or flag, the pairs' keys and their values.
     late: dict[str, tuple[NDArray[np.int64], NDArray[Any]]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, cohort: Cohort, pairs: PairSet, tally: NDArray[Any], model: str, corrections: Corrections) -> "Rows":
+        partial = np.zeros(len(pairs.slots), bool)
+        if cohort.genotypes.partial is not None:
+            partial[pairs.slots >= 0] = cohort.genotypes.partial[pairs.variants[pairs.slots[pairs.slots >= 0]]]
+        return cls(pairs, variant_labels(cohort, pairs, tally), model, corrections, partial)
 
     def add(self, name: str, keys: NDArray[np.int64], values: NDArray[Any]) -> None:
         order = np.argsort(keys)
@@ -89,6 +97,7 @@ class Rows:
             "sparse": is_sparse(values) & (status == OK),
             "separated": numbers["separated"] > 0,
             "linked": numbers["r2"] > LINKED_ABOVE,
+            "partial": self.partial[named[:, 0]] | self.partial[named[:, 1]],
             "duplicate": self.pairs.is_repeat(rows),
         }
         mask = sum(

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from picv import limits
-from picv.analysis.pair_set import FILTERED, PairSet, pair_keys, slots_of
+from picv.analysis.pair_set import PairSet, pair_keys, slots_of
 from picv.analysis.store import Store
-from picv.cohort.lookup import AMBIGUOUS, NOT_FOUND
+from picv.cohort.panel import ABSENT
 from picv.io.blocks import Block, Blocks
 from picv.parallel import Threads
 from picv.progress import progress
@@ -18,9 +18,7 @@ from picv.stats.pvalues import Corrections, log_p
 
 STATUSES = (
     "ok",
-    "not_found",
-    "ambiguous_id",
-    "filtered",
+    *ABSENT,
     "same_variant",
     "no_sex",
     "no_df",
@@ -53,7 +51,7 @@ def test_block(store: Store, request: tuple[NDArray[np.int32], NDArray[np.bool_]
     )  # one way round, so that reversed pairs agree exactly
     n, cases, df = values[:, lrt.N], values[:, lrt.N_CASES], values[:, lrt.DF]
     lost = np.isnan(values[:, lrt.STAT]) | (np.isnan(values[:, lrt.BETA]) & ~np.isnan(values[:, lrt.SCORE_VAR]))
-    absent = [(slots[:, 0] == why) | (slots[:, 1] == why) for why in (NOT_FOUND, AMBIGUOUS, FILTERED)]
+    absent = [(slots[:, 0] == why) | (slots[:, 1] == why) for why in ABSENT.values()]
     reasons = [*absent, same, np.isnan(n), df == 0, (cases == 0) | (cases == n), lost]
     status = np.select(reasons, range(1, len(STATUSES)), OK).astype(np.int8)
     values[status != OK, lrt.STAT :] = np.nan

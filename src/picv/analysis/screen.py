@@ -11,7 +11,7 @@ from picv import limits, options, parallel
 from picv.analysis.cross_validate import Plan, Validation, cross_validate
 from picv.analysis.pair_set import PairSet, as_input, every_pair, listed_pairs, pair_keys, slots_of
 from picv.analysis.record import cohort_record, log_text, model_lines
-from picv.analysis.rows import Rows, variant_labels
+from picv.analysis.rows import Rows
 from picv.analysis.scan import OK, Scan, scan
 from picv.analysis.splitting import Splitting
 from picv.analysis.store import Store
@@ -37,6 +37,9 @@ def screen(
     pairs: Any = None,
     *,
     pair_columns: Any = None,
+    variant_map: StrPath | None = None,
+    genes: StrPath | None = None,
+    window: float = 0,
     all_pairs: Any = None,
     model: str = "genotypic",
     covar_interactions: bool = False,
@@ -72,12 +75,16 @@ def screen(
     require((pairs is None) != (all_pairs is None), "Give either --pairs or --all-pairs.")
     require(out is not None or not resume, "--resume needs --out, beside which the blocks are saved.")
     _check_options(model, cv_repeats, cv_top, cutoff, alpha, max_p)
-    lists = [file for file in (pairs, all_pairs) if isinstance(file, InputFile)]
+    lists = [file for file in map(as_input, (pairs, all_pairs, variant_map, genes)) if isinstance(file, InputFile)]
     outputs = None if out is None else Outputs(out, _SUFFIXES, lists)
 
-    cohort = given_or_loaded(cohort, cohort_options, outputs)
+    cohort = given_or_loaded(cohort, cohort_options, outputs, threads)
     plan = Plan(Splitting.of(cohort, stratify, train_fraction, seed), cv_repeats, cutoff)
-    asked = every_pair(cohort, all_pairs, max_p) if pairs is None else listed_pairs(cohort, pairs, pair_columns)
+    asked = (
+        every_pair(cohort.panel, all_pairs, max_p)
+        if pairs is None
+        else listed_pairs(cohort.panel, pairs, pair_columns, variant_map, genes, window)
+    )
     _check_found(cohort, asked)
     top = 0 if not cv_repeats else len(asked) if cv_top == "all" else int(cv_top)
 
@@ -96,7 +103,7 @@ def screen(
         if not done.tested:
             blocks.discard()
             raise InputError(f"{asked.source}: no pair could be tested ({untested_text(done.statuses)}).")
-        rows = Rows(asked, variant_labels(cohort, asked, store.tally), model, done.corrections)
+        rows = Rows.of(cohort, asked, store.tally, model, done.corrections)
         validation = _validate_best(cohort, store, plan, done, top, rows, workers)
 
         best = rows.table(
@@ -144,7 +151,8 @@ def _check_found(cohort: Cohort, asked: PairSet) -> None:
     if not len(asked.variants):
         raise InputError(
             f"{asked.source}: no pair could be tested, since none of its variants ({some(asked.names, 3)}) is among those of the "
-            f"genotypes ({some(cohort.genotypes.variants['id'], 3)}) and passes the filters."
+            f"genotypes ({some(cohort.genotypes.variants['id'], 3)}) and passes the filters. "
+            "If the two name variants differently, add --variant-map; if the list names genes, add --genes."
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from picv.cohort.reader import Reader
+from picv.cohort.reader import Reader, slabs
 from picv.errors import require
 from picv.parallel import Threads
 from picv.progress import progress
@@ -62,13 +62,13 @@ class Store:
                 digest.update(planes)
                 advance(len(planes))
 
-            threads.run(read, None, list(self.reader.slabs(self.count)), note)
+            threads.run(read, None, slabs(self.count, self.reader.genotyped), note)
         digest.update(self.tally.data)
         return digest.hexdigest()
 
     def _load(self, slots: NDArray[np.int64]) -> Variants:
         variants = self.tester.new_variants(len(slots))
-        for slab in self.reader.slabs(len(slots)):
+        for slab in slabs(len(slots), self.reader.genotyped):
             tally, checksums, _ = self._put(slots[slab], variants, slab.start)
             same = np.array_equal(tally, self.tally[slots[slab]]) and np.array_equal(
                 checksums, self.checksums[slots[slab]]

@@ -49,6 +49,15 @@ def split(**arguments: Any) -> None:
 
 
 @cli.command()
+@options.cohort
+@options.pairs
+@options.threads
+def inspect(**arguments: Any) -> None:
+    """Show what the inputs hold, and how they would be read and joined."""
+    click.echo(picv.inspect(**given(arguments)))
+
+
+@cli.command()
 @option("--out", "DIR", "The folder to write. Default: picv-demo.")
 @options.seed
 def demo(**arguments: Any) -> None:

@@ -52,7 +52,12 @@ def count_or_all(text: str) -> int | str:
 
 
 cohort = group(
-    option("--bfile", "PREFIX", "PLINK 1 fileset: PREFIX.bed, .bim and .fam."),
+    option("--bfile", "PREFIX", "PLINK 1 fileset. Repeat it, or quote a pattern, for several.", multiple=True),
+    option("--pfile", "PREFIX", "PLINK 2 fileset. Repeat it, or quote a pattern, for several.", multiple=True),
+    option("--table", "FILE", "Genotypes as text: 0, 1 and 2."),
+    option("--dbgap", "DIR", "A dbGaP download: tables, dictionaries and filesets."),
+    option("--hard-call-threshold", "X", "A dosage further from a genotype is missing. Default: 0.5.", type=float),
+    option("--min-info", "X", "Leave out variants of lower imputation quality.", type=float),
     option("--pheno", "FILE", "Table with the outcome. Default: column 6 of the .fam."),
     option("--pheno-name", "NAME", "The outcome's column."),
     option("--case", "CODE", "The outcome's code for a case.", multiple=True),
@@ -63,11 +68,26 @@ cohort = group(
     option("--numeric", "A,B", "Read these columns as amounts.", multiple=True),
     option("--missing", "[NAME=]CODE", "A further code for missing. Repeatable.", multiple=True),
     option("--id-column", "NAME", "The tables' column of sample IDs."),
+    option("--sample-map", "FILE", "Ties the genotypes' sample IDs to the tables' subject IDs."),
+    option("--pcs", "K", "Compute K principal components, and adjust for them.", type=int),
+    option("--save-pcs", "FILE", "Save them as an .eigenvec, which holds sample IDs."),
+    option("--keep", "FILE", "Keep only these samples.", multiple=True),
+    option("--remove", "FILE", "Leave out these samples.", multiple=True),
+    option("--keep-if", "CONDITION", 'Keep people who meet it, as in "race == White". Repeatable.', multiple=True),
+    option("--keep-cases-if", "CONDITION", "The same for cases; keeps every control.", multiple=True),
+    option("--mind", "X", "Leave out samples that miss a larger share of calls.", type=float),
+    option("--geno", "X", "Leave out variants that miss a larger share of calls.", type=float),
+    option("--hwe", "P", "Leave out variants with a smaller Hardy-Weinberg p in controls.", type=float),
+    option("--maf", "X", "Leave out variants with a rarer minor allele.", type=float),
+    option("--king-cutoff", "X", "Leave out one of each pair with a higher kinship.", type=float),
     option("--max-sample-loss", "X", "Stop if a covariate is missing for a larger share. Default: 0.2.", type=share),
 )
 pairs = group(
     option("--pairs", "FILE", "The list of pairs."),
     option("--pair-columns", "snp1=2,snp2=8", "Assign the list's columns, by name or number."),
+    option("--variant-map", "FILE", "Ties the list's IDs to positions in the cohort's build."),
+    option("--genes", "FILE", "Gene ranges, so that the list can name genes."),
+    option("--window", "KB", "Widen each gene by this much on both sides. Default: 0.", type=float),
 )
 all_pairs = option(
     "--all-pairs", "[FILE]", "Every pair of the variants in FILE, or of the cohort.", is_flag=False, flag_value=""

@@ -11,11 +11,14 @@ from picv.cohort.covariates import read_covariate
 from picv.cohort.design import build_design, check_size
 from picv.cohort.flow import Flow
 from picv.cohort.outcome import UNKNOWN, check_both_classes, code_outcome
+from picv.cohort.panel import Panel
+from picv.cohort.selection import Selection, drop_repeated_subjects
 from picv.cohort.sex import find_male
+from picv.cohort.sources import Sources
 from picv.errors import require, some
-from picv.io.genotypes import Genotypes
 from picv.io.table import fold
 from picv.options import check_share, names
+from picv.parallel import Threads
 
 
 @dataclass
@@ -65,59 +68,84 @@ def _describe(values: pd.Series) -> str:
     return f"{values.name}: numeric; mean {values.mean():.4g}, SD {values.std():.4g}"
 
 
-def assemble(
-    genotypes: Genotypes, columns: Columns, status: Column, chosen: list[Column], coding: Coding
-) -> dict[str, Any]:
-    """The fields of a `Cohort`."""
+def _check_names(columns: Columns, coding: Coding) -> None:
+    """Every column that an option names must exist. Ranges are written out, and names spelled as in the tables."""
     for option, named in (("--categorical", coding.categorical), ("--numeric", coding.numeric)):
         named[:] = [columns.get(name, option).name for name in columns.expand(named)]
     for target in filter(None, (item.rpartition("=")[0] for item in columns.missing)):
         columns.get(target, "--missing")
+
+
+def assemble(
+    sources: Sources, status: Column, chosen: list[Column], coding: Coding, selection: Selection
+) -> dict[str, Any]:
+    """The fields of a `Cohort`."""
+    genotypes, columns = sources.genotypes, sources.columns
+    _check_names(columns, coding)
     chosen = list({fold(column.name): column for column in chosen}.values())
     require(
         coding.plink_rule or all(fold(column.name) != fold(status.name) for column in chosen),
         f"{status.name} is the outcome, so it cannot be a covariate too.",
     )
+    pc_names = [f"PC{number + 1}" for number in range(selection.pcs)]
+    require(
+        not any(column.name.upper() in pc_names for column in chosen),
+        "--pcs would add principal components to covariates that already have them. Use one or the other.",
+    )
 
-    flow = Flow(len(genotypes.samples))
+    flow, male = Flow(len(genotypes.samples)), find_male(genotypes, columns)
     outcome, words = code_outcome(status, coding.case, coding.control, coding.plink_rule)
+    selection.by_list(sources, flow)
     if not coding.plink_rule:
         flow.drop(status.rows < 0, f"no row in {status.table.name}")
     flow.drop(outcome == UNKNOWN, "no outcome")
+    selection.by_value(sources, outcome, coding.numeric, flow)
+    selection.by_call_rate(sources, male == 1, flow)
     check_both_classes(outcome[flow.kept], status.name, words)
     values = [coding.read(column) for column in chosen]
     _drop_incomplete(values, outcome, coding.max_sample_loss, flow)
+    drop_repeated_subjects(sources, male == 1, flow)
+    usable = selection.variant_filter(sources, outcome, male == 1, flow)
+    selection.by_kinship(usable, flow)
     check_both_classes(outcome[flow.kept], status.name, words)
 
     kept = np.flatnonzero(flow.kept)
     values = [series.iloc[kept].reset_index(drop=True) for series in values]
     values = [series.cat.remove_unused_categories() if series.dtype == "category" else series for series in values]
     covariates = pd.DataFrame({series.name: series for series in values}, index=range(len(kept)))
-    check_size(covariates)
-    design = build_design(covariates)
-    cases = int(outcome[kept].sum())
+    check_size(covariates.assign(**dict.fromkeys(pc_names, 0.0)))
+    cases, pc_variants = int(outcome[kept].sum()), kept[:0]
     log = [
         f"Genotypes: {len(genotypes.samples):,} samples and {len(genotypes.variants):,} variants ({genotypes.name}).",
-        *(joined.log for joined in columns.tables if joined.log),
+        *sources.join_log(),
         f"Outcome: {status}; {words}.",
         "Samples:",
         *flow.lines(),
         f"{len(kept):>9,} analysed: {cases:,} cases and {len(kept) - cases:,} controls",
-        "Covariates:" if values else "Covariates: none.",
+        "Covariates:" if values or pc_names else "Covariates: none.",
         *(f"  {_describe(series)}" for series in values),
     ]
+    if pc_names:
+        from picv.cohort.ancestry import components
+
+        covariates[pc_names], pc_variants = components(usable, kept, selection.pcs, Threads(selection.threads))
+        log.append(
+            f"  {', '.join(pc_names)}: from {len(pc_variants):,} common, LD-pruned autosomal variants in the analysed samples"
+        )
+    design = build_design(covariates)
     if design.dropped:
         log.append(f"  Dropped as constant or aliased with earlier columns: {some(design.dropped, 50)}")
     return {
-        "genotypes": genotypes,
+        "panel": Panel(genotypes, usable),
+        "sources": sources,
         "kept": kept,
         "outcome": outcome[kept],
         "outcome_name": status.name,
         "covariates": covariates,
         "design": design,
-        "male": find_male(genotypes, columns)[kept],
+        "male": male[kept],
+        "pc_variants": pc_variants,
         "flow": flow,
-        "columns": columns,
         "coding": coding,
         "log": log,
     }

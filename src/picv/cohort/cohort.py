@@ -1,7 +1,6 @@
 """The people of one analysis, with their outcome, covariates and genotypes."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,12 @@ from picv.cohort.covariates import read_covariate
 from picv.cohort.design import Design
 from picv.cohort.flow import Flow
 from picv.cohort.in_memory import is_pandas, line_up
-from picv.cohort.lookup import AMBIGUOUS, NOT_FOUND, Lookup
+from picv.cohort.join import Joiner
+from picv.cohort.lookup import AMBIGUOUS, NOT_FOUND
+from picv.cohort.panel import Panel
 from picv.cohort.reader import Pair, Reader, joint_cells
+from picv.cohort.selection import Selection
+from picv.cohort.sources import Sources
 from picv.errors import require
 from picv.io.arrays import from_python
 from picv.io.genotypes import Genotypes, chromosome_names, true_where
@@ -34,15 +37,16 @@ class Cohort:
     order. `samples` says what became of every sample, and `log` how each column was read.
     """
 
-    genotypes: Genotypes
+    panel: Panel
+    sources: Sources
     kept: NDArray[np.int64]  # the analysed samples' rows among the genotyped
     outcome: NDArray[np.int8]
     outcome_name: str
     covariates: pd.DataFrame
     design: Design
     male: NDArray[np.float64]  # 1, 0 or NaN
+    pc_variants: NDArray[np.int64]  # the variants that gave the principal components
     flow: Flow
-    columns: Columns
     coding: Coding
     log: list[str]
     given: dict[str, Any] = field(default_factory=dict)  # the options it was loaded with
@@ -60,6 +64,7 @@ class Cohort:
         categorical: options.Names = None,
         numeric: options.Names = None,
         missing: options.Names = None,
+        pcs: int = 0,
         max_sample_loss: float = 0.2,
     ) -> "Cohort":
         """A cohort from data in Python.
@@ -78,7 +83,17 @@ class Cohort:
         coding = Coding.of(case, control, categorical, numeric, max_sample_loss)
         if not is_pandas(covariates) and np.asarray(covariates).dtype.kind in "iufb":
             coding.numeric += [column.name for column in chosen if column.name not in coding.categorical]
-        return cls(**assemble(source, columns, found[0][0], chosen, coding))
+        return cls(
+            **assemble(Sources(source, Joiner(source), columns), found[0][0], chosen, coding, Selection(pcs=pcs))
+        )
+
+    @property
+    def genotypes(self) -> Genotypes:
+        return self.panel.genotypes
+
+    @property
+    def columns(self) -> Columns:
+        return self.sources.columns
 
     @property
     def n(self) -> int:
@@ -100,28 +115,26 @@ class Cohort:
 
     @property
     def files(self) -> list[InputFile]:
-        return [*self.genotypes.files, *(joined.table.file for joined in self.columns.tables if joined.table.file)]
-
-    @cached_property
-    def lookup(self) -> Lookup:
-        return Lookup(self.genotypes.variants)
+        return [
+            *self.genotypes.files,
+            *self.sources.files,
+            *(joined.table.file for joined in self.columns.tables if joined.table.file),
+        ]
 
     def reader(self, variants: NDArray[np.int64]) -> Reader:
         on_x = true_where(pc.equal(chromosome_names(self.genotypes.variants["chrom"].take(variants)), "X"))
         return Reader(self.genotypes.calls, variants, on_x, len(self.genotypes.samples), self.kept, self.male == 1)
 
-    def passes(self, variants: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """Whether each variant may be tested. PLINK marks one as excluded by a negative position."""
-        return ~true_where(pc.less(self.genotypes.variants["pos"].take(variants), 0))
-
     def find(self, names: list[str]) -> NDArray[np.int64]:
         """The rows of variants that must all be present."""
-        rows = self.lookup.find(pa.array([str(name) for name in names], pa.string())).rows
+        rows = self.panel.lookup.find(pa.array([str(name) for name in names], pa.string())).rows
         for name, row in zip(names, rows, strict=True):
             require(row != NOT_FOUND, f"The variant {name!r} is not in the genotypes.")
             require(
                 row != AMBIGUOUS, f"Several variants are named {name!r}. Name one as chromosome:position:allele:allele."
             )
+            for reason, marked in self.genotypes.unusable.items():
+                require(not marked[row], f"The variant {name!r} cannot be tested: {reason}.")
         return rows
 
     def doses(self, names: list[str]) -> pd.DataFrame:
@@ -146,7 +159,9 @@ class Cohort:
             if fold(covariate) == fold(name):
                 return self.covariates[covariate]
         column = self.columns.get(name, option)
-        return read_covariate(column, numeric=not np.isnan(column.numbers[~column.blank]).any()).iloc[self.kept]
+        return read_covariate(
+            column, numeric=not column.labels and not np.isnan(column.numbers[~column.blank]).any()
+        ).iloc[self.kept]
 
     def __repr__(self) -> str:
         return (

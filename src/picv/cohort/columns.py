@@ -1,19 +1,23 @@
 """The columns of all joined tables, found by name and laid out by sample."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from picv.cohort.join import Joined
+from picv.cohort.join import Joined, check_repeats
 from picv.errors import InputError, require, some
 from picv.io.genotypes import positions_in, true_where
 from picv.io.numbers import MISSING_WORDS, to_numbers
 from picv.io.table import Table, fold
+
+_NO_ANSWER = r"missing|unknown|refused|don'?t know|do not know|no data|n/?a|not (known|available|applicable|reported|recorded|done|collected|assessed|measured)"
+_MEANS_MISSING = re.compile(rf"(?i)^\W*({_NO_ANSWER})\b|(\bor |/ ?|^(data|value) )({_NO_ANSWER})\W*$")
 
 
 def code(text: str) -> str:
@@ -33,6 +37,8 @@ class Column:
     text: pa.Array
     rows: NDArray[np.int64]
     missing_codes: list[str] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)  # by `code`, from a data dictionary; none means missing
+    check_repeats: Callable[[], None] = lambda: None
 
     def __str__(self) -> str:
         return f"{self.table.name}, column {self.name}"
@@ -42,8 +48,22 @@ class Column:
         return to_numbers(self.text, self.table.separator, str(self))
 
     def is_any(self, codes: list[str]) -> NDArray[np.bool_]:
-        """The rows that hold one of the codes."""
-        wanted = [code(value) for value in codes]
+        """The rows that hold one of the codes, or a code with one of them as its label."""
+        return self._holds([own for value in codes for own in self.codes_of(value)])
+
+    def codes_of(self, value: str) -> list[str]:
+        """A code as it is, or the codes of a label."""
+        labelled = [own for own, label in self.labels.items() if fold(label).strip(",.") == fold(value).strip(",.")]
+        return labelled if labelled and code(value) not in self.labels else [code(value)]
+
+    def is_code(self, value: str) -> bool:
+        return self.codes_of(value)[0] in self.labels
+
+    def described_values(self) -> str:
+        labelled = [f"{own} = {label}" for own, label in self.labels.items()]
+        return some(labelled or pc.unique(self.text.filter(~self.blank)), 12)
+
+    def _holds(self, wanted: list[str]) -> NDArray[np.bool_]:
         found = np.isin(self.numbers, to_numbers(pa.array(wanted, pa.string()), "", ""))
         words = np.flatnonzero(np.isnan(self.numbers))
         distinct = pc.unique(self.text.take(words))
@@ -54,7 +74,8 @@ class Column:
     @cached_property
     def blank(self) -> NDArray[np.bool_]:
         """The rows that are empty, NA or the like, or hold a code declared as missing."""
-        return self.is_any([*MISSING_WORDS, *self.missing_codes])
+        declared = [own for value in self.missing_codes for own in self.codes_of(value)]
+        return self._holds([*(word for word in MISSING_WORDS if word not in self.labels), *declared])
 
     @cached_property
     def joined(self) -> NDArray[np.bool_]:
@@ -81,7 +102,13 @@ class Columns:
         name = joined.table.columns[index]
         pairs = [item.rpartition("=") for item in self.missing]
         codes = [value for target, _, value in pairs if not target or fold(target) == fold(name)]
-        return Column(name, joined.table, joined.table.column(index), joined.rows, codes)
+        labels = {code(own): label for own, label in (joined.table.labels or {}).get(fold(name), {}).items()}
+        codes += [own for own, label in labels.items() if _MEANS_MISSING.search(label)]
+        labels = {own: label for own, label in labels.items() if not _MEANS_MISSING.search(label)}
+        column = Column(name, joined.table, joined.table.column(index), joined.rows, codes, labels)
+        if joined.keys is not None:
+            column.check_repeats = partial(check_repeats, joined.table, joined.keys, joined.rows, index)
+        return column
 
     def has(self, name: str) -> bool:
         return any(joined.table.find(name) is not None for joined in self.tables)
@@ -92,6 +119,8 @@ class Columns:
         if not found:
             have = "; ".join(joined.table.describe_columns() for joined in self.tables) or "No table was given"
             raise InputError(f"{option}: there is no column {name!r}. {have}.")
+        for column in found:
+            column.check_repeats()
         for other in found[1:]:
             _check_agreement(found[0], other)
         return max(found, key=lambda column: (column.joined & ~column.blank).sum()) if found[1:] else found[0]
@@ -117,7 +146,14 @@ def _check_agreement(one: Column, other: Column) -> None:
     shared = (one.rows >= 0) & (other.rows >= 0)
     a, b = one.rows[shared], other.rows[shared]
     same_text = true_where(pc.equal(pc.utf8_lower(one.text.take(a)), pc.utf8_lower(other.text.take(b))))
-    same = same_text | (one.numbers[a] == other.numbers[b]) | one.blank[a] | other.blank[b]
+    same = same_text | (one.numbers[a] == other.numbers[b])
+    if one.labels and other.labels:  # two tables may code the same thing differently
+        meanings = [
+            [fold(c.labels.get(code(text), text)) for text in c.text.take(rows).to_pylist()]
+            for c, rows in ((one, a), (other, b))
+        ]
+        same = np.array(meanings[0]) == np.array(meanings[1])
+    same |= one.blank[a] | other.blank[b]
     require(
         same.all(),
         f"{one.table.name} and {other.table.name} both have a column {one.name}, and they differ for "

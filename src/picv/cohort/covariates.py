@@ -16,7 +16,7 @@ _SENTINELS = (99, 999, 9999, 99999, -99, -999, -9999)
 _FEW = 12  # whole numbers with more distinct values than this are a measurement
 
 
-def _names_a_grouping(name: str) -> bool:
+def names_a_grouping(name: str) -> bool:
     """True for site, StudySite and batch_id; not for platelets or age_at_study_entry."""
     words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
     return any(_GROUPINGS.fullmatch("".join(words[start:])) for start in range(len(words)))
@@ -29,7 +29,9 @@ def categories(column: Column, present: NDArray[np.bool_]) -> pd.Series:
     first = dict(reversed(list(zip(codes, spellings.to_pylist(), strict=True))))
     number = {level: index for index, level in enumerate(sorted(first))}
     by_row = np.array([*(number[level] for level in codes), -1])[positions_in(column.text, spellings)]
-    levels = [first[level] for level in number]
+    levels = [column.labels.get(level) or first[level] for level in number]
+    if len(set(levels)) < len(levels):
+        levels = [f"{first[level]} {label}" for level, label in zip(number, levels, strict=True)]
     return pd.Series(pd.Categorical.from_codes(column.by_sample(by_row, -1), levels), name=column.name)
 
 
@@ -67,15 +69,24 @@ def read_covariate(column: Column, categorical: bool = False, numeric: bool = Fa
     present = column.joined & ~column.blank
     if categorical or (column.name in column.table.categories and not numeric):
         return categories(column, present & (column.numbers != -9))
+    if (labelled := present & column.is_any(list(column.labels))).any() and not numeric:
+        if (labelled == present).all():
+            return categories(column, present)
+        value = column.text[int(labelled.argmax())].as_py()
+        raise InputError(
+            f"{column} is ambiguous: the dictionary labels {value} as {column.labels[code(value)]!r}, but not "
+            f"{column.examples(present & ~labelled)}. Add --missing {column.name}={value}, or --numeric {column.name} to take "
+            f"the code as an amount, or --categorical {column.name}."
+        )
     if _nine_is_missing(column, present, numeric):
         present &= column.numbers != -9
     words = present & np.isnan(column.numbers)
     distinct = np.unique(column.numbers[present & ~words])
     if words.any():
-        mostly_words = len(distinct) <= _FEW and (2 * words.sum() > present.sum() or _names_a_grouping(column.name))
+        mostly_words = len(distinct) <= _FEW and (2 * words.sum() > present.sum() or names_a_grouping(column.name))
         with_digits = pc.match_substring_regex(column.text.filter(words), r"^[-+$€£<>]?\s*[\d.,]+\s*[^\d\s-]{0,7}$")
         measured = len(pc.unique(column.text.filter(words).filter(with_digits))) > _FEW
-        if mostly_words and not numeric and (not measured or _names_a_grouping(column.name)):
+        if mostly_words and not numeric and (not measured or names_a_grouping(column.name)):
             return categories(column, present)
         raise InputError(
             f"{column} holds numbers, but also {column.examples(words)}. Correct those values, or declare them "
@@ -84,7 +95,7 @@ def read_covariate(column: Column, categorical: bool = False, numeric: bool = Fa
     if not numeric:
         whole = not (distinct % 1).any()
         _check_sentinels(column, present)
-        if whole and _names_a_grouping(column.name):
+        if whole and names_a_grouping(column.name):
             return categories(column, present)
         if whole and 3 <= len(distinct) <= _FEW:
             raise InputError(

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from picv.cohort.subjects import Subjects
 from picv.errors import InputError, require, some
-from picv.io.genotypes import Genotypes, flat, positions_in, true_where
+from picv.io.genotypes import Genotypes, both_ids, flat, positions_in, true_where
 from picv.io.layout import Hints, plain
 from picv.io.table import Table, read_table, table_from_frame
 from picv.io.text import InputFile
@@ -26,6 +27,7 @@ class Joined:
     rows: NDArray[np.int64]  # each genotyped sample's row, or -1
     id_columns: tuple[int, ...]
     log: str
+    keys: pa.Array | None = None  # the table's IDs, if a repeated one is an error only in the columns used
 
     def value_columns(self) -> list[int]:
         return [index for index, name in enumerate(self.table.columns) if name and index not in self.id_columns]
@@ -44,10 +46,6 @@ class _Key:
         return positions_in(self.samples, self.table)
 
 
-def both_ids(fid: Any, iid: Any, mark: str = " ") -> pa.Array:
-    return flat(pc.binary_join_element_wise(fid, iid, mark))
-
-
 def _is_unique(values: pa.Array) -> bool:
     return len(pc.unique(values)) == len(values)
 
@@ -60,7 +58,8 @@ class Joiner:
     """Joins tables to one set of genotypes."""
 
     def __init__(self, genotypes: Genotypes) -> None:
-        self.name = genotypes.name
+        self.name, self.has_ids = genotypes.name, genotypes.has_ids
+        self.subjects: Subjects | None = None  # set if there is a map from samples to subjects
         self.fid, self.iid = flat(genotypes.samples["fid"]), flat(genotypes.samples["iid"])
         self.unique_iid = _is_unique(self.iid)
         if not self.unique_iid and not _is_unique(both := both_ids(self.fid, self.iid)):
@@ -85,6 +84,9 @@ class Joiner:
         """The ways in which one column could name the samples."""
         values, name = table.column(index), table.columns[index] or f"column {index + 1}"
         only = plain(name) if plain(name) in ("fid", "iid") else None
+        if self.subjects and not only and not pc.any(pc.match_substring(values, ":")).as_py():
+            kind = self.subjects.kind_of(name, values, table.name)
+            return [_Key(f"{name} = {kind}", self.subjects.of_samples(kind), values, (index,))]
         keys = [_Key(f"{name} = IID", self.iid, values, (index,))] if self.unique_iid and only != "fid" else []
         if only != "iid" and not (keys and self.fid.equals(self.iid)) and _is_unique(self.fid):
             keys.append(_Key(f"{name} = FID", self.fid, values, (index,)))
@@ -117,6 +119,8 @@ class Joiner:
         """PLINK's layout of FID and IID, unless the first column alone finds clearly more people."""
         if len(table.columns) >= 2 + values:
             double = self._double(table, 0, 1)
+            if (double.rows() >= 0).all() or (self.subjects and (double.rows() >= 0).any()):
+                return double
             alone = max((key.rows() >= 0).sum() for key in self._keys_of(table, 0))
             if (double.rows() >= 0).sum() >= 0.99 * alone or (
                 _is_unique(double.table) and _is_unique(table.column(1)) and not self.fid.equals(self.iid)
@@ -129,7 +133,7 @@ class Joiner:
         named = [index for index, name in enumerate(table.columns) if name and not name.startswith("Unnamed: ")]
         key = self._single(table, named[0] if named else 0)
         rows = key.rows()
-        for index in named[1:]:
+        for index in () if self.subjects else named[1:]:
             for other in self._keys_of(table, index) if _ID_NAME.search(table.columns[index]) else ():
                 found = other.rows()
                 if (found >= 0).sum() >= max(1, (rows >= 0).sum()) and not np.array_equal(found, rows):
@@ -155,16 +159,28 @@ class Joiner:
     def join(self, table: Table, id_column: str | None = None, values: int = 1) -> Joined:
         """`values` is the least number of columns that must follow the IDs."""
         require(len(table), f"{table.name} has no rows of data.")
+        require(
+            self.has_ids,
+            f"{self.name} has no column of IDs, so {table.name} cannot be joined to it. Give it an IID column.",
+        )
         key = self._key(table, id_column, values)
         rows = key.rows()
         self._check_overlap(table, key, rows)
-        _check_repeats(table, key, rows)
+        for index, name in enumerate(table.columns if values and not _is_unique(key.table) else ()):
+            if name or not table.has_header:
+                check_repeats(table, key.table, rows, index)
         ids = {*key.columns, *(index for index, name in enumerate(table.columns) if plain(name) in ("fid", "iid"))}
         log = f"{table.name}: {len(table):,} rows, joined on {key.label}; {(rows >= 0).sum():,} of {len(rows):,} samples have a row."
         return Joined(table, rows, tuple(sorted(ids)), log)
 
+    def listed(self, source: Any, option: str, files: list[InputFile]) -> NDArray[np.bool_]:
+        """The samples that a list of IDs names. Its file is added to `files`."""
+        table = self.read(source, option, [])
+        files += filter(None, [table.file])
+        return self.join(table, values=0).rows >= 0
+
     def _check_overlap(self, table: Table, key: _Key, rows: NDArray[np.int64]) -> None:
-        lost = key.samples.filter(rows < 0)
+        lost = key.samples.filter(rows < 0).fill_null("?")
         spare = key.table.filter(pc.invert(pc.is_in(key.table, key.samples))) if len(lost) else lost
         near = positions_in(_blurred(lost), _blurred(spare))
         if len(found := np.flatnonzero(near >= 0)):
@@ -186,18 +202,14 @@ def _blurred(ids: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(ids, r"\.0( |$)", r"\1")
 
 
-def _check_repeats(table: Table, key: _Key, rows: NDArray[np.int64]) -> None:
-    """A sample may have several rows only if they agree."""
-    if len(table) == (rows >= 0).sum():
-        return
-    first = positions_in(key.table, key.table)
+def check_repeats(table: Table, keys: pa.Array, rows: NDArray[np.int64], index: int) -> None:
+    """A sample may have several rows only if they agree, here in column `index`."""
+    first = positions_in(keys, keys)
     later = np.flatnonzero((first != np.arange(len(first))) & np.isin(first, rows))
-    for index, name in enumerate(table.columns if len(later) else ()):
-        column = table.column(index)
-        differs = true_where(pc.not_equal(column.take(later), column.take(first[later])))
-        if differs.any() and (name or not table.has_header):
-            row = int(later[differs.argmax()])
-            raise InputError(
-                f"{table.place(row)}: the ID {some([key.table[row]])} comes twice, with different values in "
-                f"{name or f'column {index + 1}'} ({some([column[first[row]], column[row]])}). Keep one of the rows."
-            )
+    column = table.column(index)
+    if (differs := true_where(pc.not_equal(column.take(later), column.take(first[later])))).any():
+        row = int(later[differs.argmax()])
+        raise InputError(
+            f"{table.place(row)}: the ID {some([keys[row]])} comes twice, with different values in "
+            f"{table.columns[index] or f'column {index + 1}'} ({some([column[first[row]], column[row]])}). Keep one of the rows."
+        )

@@ -1,5 +1,7 @@
 """Decide who is a case and who is a control."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -17,9 +19,29 @@ _WORDS = [
 _NUMBERS = [({"1"}, {"0"}), ({"2"}, {"1"})]
 
 
+_CONTROL_LABEL = re.compile(r"(?i)\b(controls?|unaffected|not affected|non-? ?cases?|not a case)\b|^(no|absent|false)$")
+_CASE_LABEL = re.compile(r"(?i)\b(cases?|affected)\b|^(yes|present|true)$")
+
+
+def _by_labels(column: Column) -> tuple[list[str], list[str]]:
+    control = [own for own, label in column.labels.items() if _CONTROL_LABEL.search(label)]
+    case = [own for own, label in column.labels.items() if _CASE_LABEL.search(_CONTROL_LABEL.sub("", label))]
+    require(
+        len(case) == len(control) == 1 and case != control,
+        f"{column} is coded {column.described_values()}, so it is ambiguous who is a case. Give the codes with --case and --control.",
+    )
+    return case, control
+
+
 def _infer(column: Column, values: set[str], present: NDArray[np.bool_]) -> tuple[list[str], list[str]]:
+    if values & set(column.labels):
+        return _by_labels(column)
     for cases, controls in _NUMBERS + _WORDS:
         if values <= cases | controls:
+            require(
+                column.table.labels is None or (cases, controls) in _WORDS,
+                f"{column} has no labels in a data dictionary, and dbGaP studies code cases either way. Give the code with --case.",
+            )
             return sorted(cases & values or cases), sorted(controls & values or controls)
     numbers = column.numbers[present]
     if not np.isnan(numbers).all() and (len(values) > 12 or (np.nan_to_num(numbers) % 1).any()):
@@ -34,7 +56,7 @@ def _infer(column: Column, values: set[str], present: NDArray[np.bool_]) -> tupl
 
 def code_outcome(column: Column, case: list[str], control: list[str], plink_rule: bool) -> tuple[NDArray[np.int8], str]:
     """1, 0 or `UNKNOWN` for each sample, and the coding in words. In a .fam, 0 is missing."""
-    case, control = [code(value) for value in case], [code(value) for value in control]
+    case, control = ([own for value in given for own in column.codes_of(value)] for given in (case, control))
     require(not set(case) & set(control), f"--case and --control share the code {some(set(case) & set(control))}.")
     unknown = [value for value in ["-9", *["0"] * plink_rule] if value not in case + control]
     present = ~(column.blank | column.is_any(unknown))
@@ -49,6 +71,8 @@ def code_outcome(column: Column, case: list[str], control: list[str], plink_rule
         if plink_rule and not values - set(given):
             return code_outcome(column, case, control, plink_rule=False)
         rest = sorted(values - set(given))
+        label = _CONTROL_LABEL if case else _CASE_LABEL
+        rest = [own for own in rest if label.search(column.labels.get(own, ""))] or rest
         require(values & set(given), f"{column} holds {some(sorted(values), 8)}, and none of them is {some(given)}.")
         require(len(rest) < 2, f"{column} also holds {some(rest, 8)}. Say which with {option}.")
         case, control = case or rest, control or rest
@@ -56,9 +80,11 @@ def code_outcome(column: Column, case: list[str], control: list[str], plink_rule
         require(values & set(given), f"{column} holds {some(sorted(values), 8)}, and none of them is {some(given)}.")
     coded = np.select([present & column.is_any(case), present & column.is_any(control)], [1, 0], UNKNOWN)
     others = sorted(values - {*case, *control})
-    words = f"case = {', '.join(case)}; control = {', '.join(control)}" + (
-        f"; missing = {some(others)}" if others else ""
-    )
+    named = [
+        ", ".join(f"{own} ({column.labels[own]})" if own in column.labels else own for own in codes)
+        for codes in (case, control)
+    ]
+    words = f"case = {named[0]}; control = {named[1]}" + (f"; missing = {some(others)}" if others else "")
     return column.by_sample(coded, UNKNOWN).astype(np.int8), words
 
 

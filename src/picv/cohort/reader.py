@@ -1,7 +1,6 @@
 """Genotypes of the analysed samples, as the models count them."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,12 @@ from numpy.typing import NDArray
 from picv.io.genotypes import MISSING_DOSE, Calls
 
 _SLAB_CALLS = 1 << 22
+
+
+def slabs(variants: int, samples: int) -> list[slice]:
+    """Runs of variants that are small enough to read at once."""
+    step = max(1, _SLAB_CALLS // max(samples, 1))
+    return [slice(start, min(start + step, variants)) for start in range(0, variants, step)]
 
 
 def joint_cells(doses: NDArray[np.int8], usable: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -44,9 +49,7 @@ class Reader:
 
     def read(self, chosen: NDArray[np.int64] | slice) -> NDArray[np.int8]:
         """(variants, samples) copies of allele 1. On X a male counts 0 or 2, so a heterozygote is missing."""
-        doses = self.calls.read(self.variants[chosen])
-        if len(self.kept) < self.genotyped:
-            doses = doses.take(self.kept, axis=1)
+        doses = self.calls.read(self.variants[chosen], self.kept if len(self.kept) < self.genotyped else None)
         for row in np.flatnonzero(self.on_x[chosen]):
             doses[row, self.male & (doses[row] == 1)] = MISSING_DOSE
         return np.ascontiguousarray(doses)
@@ -57,8 +60,3 @@ class Reader:
         major = (doses == 2).sum(1) > (doses == 0).sum(1)
         doses[major] = np.where(doses[major] < 0, MISSING_DOSE, 2 - doses[major])
         return doses
-
-    def slabs(self, count: int) -> Iterator[slice]:
-        """Runs of `count` variants that are small enough to read at once."""
-        step = max(1, _SLAB_CALLS // self.genotyped)
-        return (slice(start, min(start + step, count)) for start in range(0, count, step))

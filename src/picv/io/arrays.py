@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from picv import limits
 from picv.errors import InputError, require, some
 from picv.io import plink
-from picv.io.genotypes import MISSING_DOSE, Genotypes
+from picv.io.genotypes import MISSING_DOSE, Genotypes, Rows
 from picv.io.table import as_text
 from picv.io.text import InputFile
 
@@ -39,8 +39,8 @@ def as_doses(values: Any, what: str = "The genotypes") -> NDArray[np.int8]:
 class ArrayCalls:
     doses: NDArray[np.int8]  # (variants, samples)
 
-    def read(self, variants: NDArray[np.int64]) -> NDArray[np.int8]:
-        return self.doses[variants]
+    def read(self, variants: Rows, samples: Rows | None = None) -> NDArray[np.int8]:
+        return self.doses[variants] if samples is None else self.doses[variants].take(samples, axis=1)
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,10 @@ class LazyCalls:
     array: Any
     counts_allele2: bool
 
-    def read(self, variants: NDArray[np.int64]) -> NDArray[np.int8]:
-        doses = as_doses(self.array[:, variants].compute(scheduler="synchronous").T)
+    def read(self, variants: Rows, samples: Rows | None = None) -> NDArray[np.int8]:
+        doses = as_doses(
+            self.array[:, variants].compute(scheduler="synchronous")[slice(None) if samples is None else samples].T
+        )
         return np.where(doses < 0, doses, 2 - doses) if self.counts_allele2 else doses
 
 

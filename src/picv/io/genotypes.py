@@ -1,7 +1,8 @@
 """What every source of genotypes provides."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from picv.io.text import InputFile
 
+Rows = NDArray[np.int64]
 MISSING_DOSE = -127
 _CHROMOSOMES = {"23": "X", "24": "Y", "25": "XY", "PAR1": "XY", "PAR2": "XY", "26": "MT", "M": "MT"}
 
@@ -17,7 +19,7 @@ _CHROMOSOMES = {"23": "X", "24": "Y", "25": "XY", "PAR1": "XY", "PAR2": "XY", "2
 class Calls(Protocol):
     """Reads genotypes on demand. It pickles: as paths for files, whole for arrays."""
 
-    def read(self, variants: NDArray[np.int64]) -> NDArray[np.int8]:
+    def read(self, variants: Rows, samples: Rows | None = None) -> NDArray[np.int8]:
         """(variants, samples) copies of `allele1`, or `MISSING_DOSE`. The caller may change the array."""
 
 
@@ -28,6 +30,10 @@ class Genotypes:
     samples: pa.Table  # fid, iid, sex, phenotype: text, as in a .fam
     name: str  # for messages
     files: list[InputFile] = field(default_factory=list)
+    has_ids: bool = True  # False if the samples are only numbered
+    unusable: dict[str, NDArray[np.bool_]] = field(default_factory=dict)  # variants that cannot be tested, by status
+    partial: NDArray[np.bool_] | None = None  # variants that some of several cohorts lack
+    quality: Callable[[Rows], NDArray[np.float64]] | None = None  # of imputation
 
 
 def chromosome_name(code: str) -> str:
@@ -45,6 +51,10 @@ def chromosome_names(codes: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def flat(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def both_ids(first: Any, second: Any, mark: str = " ") -> pa.Array:
+    return flat(pc.binary_join_element_wise(first, second, mark))
 
 
 def true_where(values: pa.Array | pa.ChunkedArray) -> NDArray[np.bool_]:

@@ -52,7 +52,7 @@ class Outputs:
         return [
             self.prefix.with_name(name)
             for name in names
-            if name.startswith(self.prefix.name + ".") and Path(name).name == name
+            if f"{name}.".startswith(self.prefix.name + ".") and Path(name).name == name
         ]
 
     def protect(self, inputs: Iterable[InputFile]) -> None:
@@ -91,7 +91,7 @@ class Outputs:
         try:
             yield
         finally:
-            for path in self.work.glob("new.*"):
+            for path in self.work.glob("new*"):
                 path.unlink()
             lock.release()
             if not any(self.work.glob("blocks/*.npz")):

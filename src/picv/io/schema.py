@@ -6,7 +6,7 @@ TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
 
 VARIANT_COLUMNS = {"chr": TEXT, "pos": WHOLE, "effect_allele": TEXT, "other_allele": TEXT, "freq": REAL}
 LATE_COLUMNS = ("p_boot", "p_train", "p_test")  # found for a few pairs, after the scan
-FLAGS = ("sparse", "separated", "linked", "duplicate", "selected")
+FLAGS = ("sparse", "separated", "linked", "duplicate", "selected", "partial")
 
 PAIR_COLUMNS = {
     "snp1": TEXT,

@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -25,6 +26,9 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
+_SPELLINGS: tuple[Callable[[str], str], ...] = (str, fold, plain)
+
+
 @dataclass
 class Table:
     """Named columns of text. `chunks` can be walked once, unless `load` has been called."""
@@ -36,6 +40,7 @@ class Table:
     chunks: Any  # an iterable of `Cells`
     file: InputFile | None = None
     categories: set[str] = field(default_factory=set)  # columns that came typed as categories
+    labels: dict[str, dict[str, str]] | None = None  # dbGaP tables only: by `fold`ed column, what each code means
 
     def load(self) -> "Table":
         self.chunks = list(self.chunks)
@@ -52,10 +57,18 @@ class Table:
         line = np.concatenate([cells.lines for cells in self.chunks])[row]
         return f"{self.name}, {'row' if self.separator == SHEET else 'line'} {line}"
 
+    @cached_property
+    def _positions(self) -> list[dict[str, list[int]]]:
+        found: list[dict[str, list[int]]] = [{} for _ in _SPELLINGS]
+        for index, column in enumerate(self.columns):
+            for key, positions in zip(_SPELLINGS, found, strict=True):
+                positions.setdefault(key(column), []).append(index)
+        return found
+
     def find(self, name: str) -> int | None:
         """The column of that name: as spelled, else in any letter case, else with any punctuation."""
-        for key in (str, fold, plain):
-            found = [index for index, column in enumerate(self.columns) if key(column) == key(name) != ""]
+        for key, positions in zip(_SPELLINGS, self._positions, strict=True):
+            found = positions.get(key(name), []) if key(name) else []
             require(len(found) < 2, f"{self.name} has {len(found)} columns named {name!r}. Rename all but one.")
             if found:
                 return found[0]
@@ -149,7 +162,7 @@ def _name_columns(header: list[str] | None, rows: list[list[str]], separator: st
     return ["", *header] if one_more and separator != "," else header
 
 
-def read_table(file: InputFile, hints: Hints, separator: str | None = None) -> Table:
+def read_table(file: InputFile, hints: Hints, separator: str | None = None, quotes: bool = True) -> Table:
     """Open a table and find its layout. Rows are read as `chunks` is walked."""
     content = file.read_bytes()
     first = next(content, b"")
@@ -167,7 +180,7 @@ def read_table(file: InputFile, hints: Hints, separator: str | None = None) -> T
         rows = [tidy(pa.array(split_line(line, separator) or [""])).to_pylist() for line in lines.values()]
         header, start = find_header(rows, separator, hints)
         line = [*lines, max(lines) + 1][start]
-        chunks = split_text(_from_line(chain(taken, pieces), line), separator, file, first=line)
+        chunks = split_text(_from_line(chain(taken, pieces), line), separator, file, quotes=quotes, first=line)
     table = Table(str(file), _name_columns(header, rows[start:], separator), header is not None, separator, (), file)
     table.chunks = _checked(chunks, table, hints)
     return table

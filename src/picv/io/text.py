@@ -8,7 +8,9 @@ import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import pyarrow as pa
 import webencodings
 
 from picv import limits
@@ -16,6 +18,7 @@ from picv.errors import InputError
 
 StrPath = str | os.PathLike[str]
 PIECE_BYTES = 1 << 22
+_GZIP, _ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 
 
 @dataclass
@@ -34,13 +37,16 @@ class InputFile:
         return str(self.path)
 
     def read_bytes(self) -> Iterator[bytes]:
-        """The content, gunzipped if need be. Reading it to the end sets `size` and `sha256`."""
+        """The content, uncompressed if need be. Reading it to the end sets `size` and `sha256`."""
         digest, self.size = hashlib.sha256(), 0
         try:
             with self.path.open("rb") as raw:
-                zipped = raw.peek(2)[:2] == b"\x1f\x8b"
+                start = raw.peek(4)[:4]
+                zipped = start.startswith((_GZIP, _ZSTANDARD))
                 most = max(limits.EXPANDED_BYTES, limits.EXPANSION * os.fstat(raw.fileno()).st_size)
-                stream = gzip.GzipFile(fileobj=raw) if zipped else raw
+                stream: Any = gzip.GzipFile(fileobj=raw) if zipped else raw
+                if start == _ZSTANDARD:
+                    stream = pa.CompressedInputStream(raw, "zstd")
                 while piece := stream.read(PIECE_BYTES):
                     self.size += len(piece)
                     if zipped:
@@ -50,7 +56,7 @@ class InputFile:
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{self}: the gzip file is damaged or cut short ({error}). Copy it again.") from None
         except OSError as error:
-            raise InputError(f"{self}: cannot read it: {error.strerror}.") from None
+            raise InputError(f"{self}: cannot read it: {error.strerror or error}.") from None
         self.sha256 = digest.hexdigest()
 
 

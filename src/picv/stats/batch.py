@@ -47,7 +47,7 @@ class State(NamedTuple):
     step: Array  # (parameters, 8)
     hessian: Array  # (parameters, parameters, 8)
     inverse: Array  # (parameters, 8)
-    spare: Array  # (parameters, 8)
+    direction: Array  # (parameters, 8): the last term, less what the others explain, at unit length
     cell: Array  # (4, 9, 8): see `surrogate.OFFSET`
     cross: Array  # (9, k, 8): the Hessian between each cell's offset and the shifts
     measure: Array  # (measures, 8): see `exact_pass.VALUE`
@@ -62,8 +62,8 @@ class Scratch(NamedTuple):
     members: Array  # (samples,) int32
     table: Array  # (4, 4, width): row sums by the class at each variant
     outer: Array  # (k + 1, k + 1) padded, float32
-    tile: Array  # (2, 64 * TILE_WORDS) float32
-    constants: Array  # (8, k + 9) float32: each lane's shifts and t
+    tile: Array  # (3, 64 * TILE_WORDS) float32
+    constants: Array  # (8, 2, k + 9) float32: each lane's shifts and t, then its `direction` by covariate and cell
 
 
 def new_batch(base: Baseline, model: CellModel) -> tuple[Batch, State, Scratch]:
@@ -85,10 +85,10 @@ def new_batch(base: Baseline, model: CellModel) -> tuple[Batch, State, Scratch]:
         step=scratch((size, LANES)),
         hessian=scratch((size, size, LANES)),
         inverse=scratch((size, LANES)),
-        spare=scratch((size, LANES)),
+        direction=scratch((size, LANES)),
         cell=scratch((4, CELLS, LANES)),
         cross=scratch((CELLS, k, LANES)),
-        measure=scratch((5, LANES)),
+        measure=scratch((6, LANES)),
         result=scratch((2, 3, LANES)),
     )
     space = Scratch(
@@ -97,7 +97,7 @@ def new_batch(base: Baseline, model: CellModel) -> tuple[Batch, State, Scratch]:
         members=np.zeros(64 * words + LIST_SLACK, np.int32),
         table=scratch((4, 4, width)),
         outer=scratch((round_up(k + 1, 4), base.removal.shape[1]), np.float32),
-        tile=scratch((2, 64 * TILE_WORDS), np.float32),
-        constants=np.zeros((LANES, k + CELLS), np.float32),
+        tile=scratch((3, 64 * TILE_WORDS), np.float32),
+        constants=np.zeros((LANES, 2, k + CELLS), np.float32),
     )
     return batch, state, space

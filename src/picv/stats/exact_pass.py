@@ -5,7 +5,7 @@ measures how far the surrogate's gradient can be from the true one, and finds th
 """
 
 from picv.stats.baseline import Baseline
-from picv.stats.batch import TILE_WORDS, Batch, Scratch, State
+from picv.stats.batch import TILE_WORDS, Batch, CellModel, Scratch, State
 from picv.stats.codings import CELLS
 from picv.stats.jit import Array
 from picv.stats.routines import inlined, routine
@@ -16,6 +16,7 @@ from picv.stats.simd import (
     Vec,
     fma,
     fms,
+    lane_of,
     larger,
     largest,
     pick,
@@ -25,12 +26,13 @@ from picv.stats.simd import (
     total,
     vectors,
 )
-from picv.stats.surrogate import GRADIENT, WEIGHT, T
+from picv.stats.surrogate import GRADIENT, WEIGHT, T, cell_value
 
 # Rows of `State.measure`. VALUE is subtracted from the log-likelihood. REWEIGHTED and BENT are squared
 # norms of two errors in the surrogate's risks: from changed weights, and of second order in u.
 # QUARTIC is the sum of w u^4, and REACH the largest u^2.
-VALUE, REWEIGHTED, BENT, QUARTIC, REACH = range(5)
+# INFORMATION is the true squared length of `State.direction`.
+VALUE, REWEIGHTED, BENT, QUARTIC, REACH, INFORMATION = range(6)
 _PER_WORD = 64 // WIDE
 
 
@@ -55,6 +57,28 @@ def _shifts(exact: Array, first: int, last: int, shift: Pointer, out: Pointer) -
 def _cell_constants(ts: Pointer, like: Vec) -> tuple[Vec, ...]:
     first = splat(like, ts[0]), splat(like, ts[1]), splat(like, ts[2]), splat(like, ts[3])
     return first + (splat(like, ts[4]), splat(like, ts[5]), splat(like, ts[6]), splat(like, ts[7]), splat(like, ts[8]))
+
+
+@inlined
+def _by_cell(masks: tuple[Pointer, ...], v: int, t: tuple[Vec, ...]) -> Vec:
+    some, two = masks[2][v], masks[3][v]
+    none, one = _by_dose(some, two, t[0], t[1], t[2]), _by_dose(some, two, t[3], t[4], t[5])
+    return _by_dose(masks[0][v], masks[1][v], none, one, _by_dose(some, two, t[6], t[7], t[8]))
+
+
+@inlined
+def _information(
+    exact: Array, first: int, last: int, masks: tuple[Pointer, ...], direction: Pointer, by_cell: Pointer, tile: Array
+) -> float:
+    """The direction is the one of least length, so an error in it changes this only at second order."""
+    weights, along = vectors(tile, tile.shape[1]), vectors(tile, 2 * tile.shape[1])
+    _shifts(exact, first, last, direction, along)
+    value = splat(along[0], 0.0)
+    cells = _cell_constants(by_cell, value)
+    for at in range((last - first) * _PER_WORD):
+        z = along[at] + _by_cell(masks, first * _PER_WORD + at, cells)
+        value = fma(weights[at] * z, z, value)
+    return total(value)
 
 
 @inlined
@@ -160,7 +184,15 @@ def _add_gradient(
 
 @routine
 def exact_pass(
-    base: Baseline, planes: Array, batch: Batch, full: int, lanes: int, with_gradient: int, state: State, space: Scratch
+    base: Baseline,
+    model: CellModel,
+    planes: Array,
+    batch: Batch,
+    full: int,
+    lanes: int,
+    with_gradient: int,
+    state: State,
+    space: Scratch,
 ) -> None:
     """Set `state.measure` for the bit mask `lanes`, and true gradients and curvatures for `with_gradient`."""
     k, words = len(state.gradient), planes.shape[2]
@@ -169,13 +201,16 @@ def exact_pass(
         for row in range(len(state.measure)):
             state.measure[row, lane] = 0.0
         for column in range(k):
-            space.constants[lane, column] = state.theta[column, lane]
+            space.constants[lane, 0, column] = state.theta[column, lane]
+            space.constants[lane, 1, column] = state.direction[column, lane]
         for cell in range(CELLS):
-            space.constants[lane, k + cell] = cells[(T + cell) * LANES + lane]
+            space.constants[lane, 0, k + cell] = cells[(T + cell) * LANES + lane]
         if with_gradient >> lane & 1:
             for column in range(k):
                 state.gradient[column, lane] = batch.curvature[full, k, column, lane]
             for cell in range(CELLS):
+                along = cell_value(model, vectors(state.direction, 0), k, len(model.codes), cell)
+                space.constants[lane, 1, k + cell] = lane_of(along, lane)
                 residual = batch.sums[cell, len(base.nodes), lane] * batch.fitted[full, cell, lane]
                 cells[(GRADIENT + cell) * LANES + lane], cells[(WEIGHT + cell) * LANES + lane] = residual, 0.0
     end = (len(base.loss) + 63) // 64
@@ -187,10 +222,16 @@ def exact_pass(
             a, b = 2 * words * batch.pair[lane, 1], 2 * words * batch.pair[lane, 2]
             kept = pieces(batch.kept, (full * LANES + lane) * words)
             masks = pieces(planes, a), pieces(planes, a + words), pieces(planes, b), pieces(planes, b + words), kept
-            _shifts(base.exact, first, last, scalars(space.constants, lane * (k + CELLS)), vectors(space.tile, 0))
-            ts, measure = scalars(space.constants, lane * (k + CELLS) + k), scalars(state.measure, lane)
+            own, other = 2 * lane * (k + CELLS), (2 * lane + 1) * (k + CELLS)
+            _shifts(base.exact, first, last, scalars(space.constants, own), vectors(space.tile, 0))
+            ts, measure = scalars(space.constants, own + k), scalars(state.measure, lane)
             if with_gradient >> lane & 1:
                 _long_series(base.exact, first, last, masks, ts, space.tile, measure)
                 _add_gradient(base.exact, first, last, masks, space.tile, state, lane)
+                if len(model.codes) == model.main + 1:
+                    direction, by_cell = scalars(space.constants, other), scalars(space.constants, other + k)
+                    measure[INFORMATION * LANES] += _information(
+                        base.exact, first, last, masks, direction, by_cell, space.tile
+                    )
             else:
                 _short_series(base.exact, first, last, masks, ts, space.tile, measure)

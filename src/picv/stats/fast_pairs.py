@@ -10,11 +10,11 @@ from picv.stats.batch import Batch, CellModel, Scratch, State
 from picv.stats.bits import count_cells
 from picv.stats.cell_sums import Variants, load_lane
 from picv.stats.codings import CELLS
-from picv.stats.exact_pass import BENT, QUARTIC, REACH, REWEIGHTED, VALUE, exact_pass
+from picv.stats.exact_pass import BENT, INFORMATION, QUARTIC, REACH, REWEIGHTED, VALUE, exact_pass
 from picv.stats.jit import Array, kernel
 from picv.stats.lrt import BETA, DF, SCORE, SCORE_VAR, SE, SEPARATED, STAT, describe_cells, fitted_cells, outcome_masks
 from picv.stats.routines import inlined, routine
-from picv.stats.simd import LANES, Vec, absolute, fma, if_above, lane_of, larger, popcount, splat, sqrt, vectors
+from picv.stats.simd import LANES, Vec, absolute, fma, if_above, lane_of, larger, pick, popcount, splat, sqrt, vectors
 from picv.stats.surrogate import cell_value, solve_back, sum_of_squares
 
 # A model's log-likelihood may be off by 1.25e-4. The shares of that:
@@ -47,7 +47,7 @@ def _confounding(state: State) -> Vec:
 def _influence(model: CellModel, batch: Batch, full: int, state: State) -> tuple[Vec, Vec]:
     """For the last term: the share of its variance that comes through covariates, and its largest pull."""
     k, size = len(state.gradient), len(state.theta)
-    direction = vectors(state.spare, 0)
+    direction = vectors(state.direction, 0)
     for index in range(size):
         direction[index] = splat(direction[0], index == size - 1)
     solve_back(state, direction, size)
@@ -78,57 +78,63 @@ def _fit(
     for attempt in range(_ROUNDS):
         if attempt:
             surrogate.approximate(base, model, batch, full, state)
+        if attempt or not full:
+            surrogate.whiten_gradient(model, batch, full, size - k, state)
         loglik, error, cross_error, cross_worst, reweighting = surrogate.offset_loglik(base, batch, full, state)
-        shift = sum_of_squares(theta, 0, k)
-        offsets = _largest_in_cells(model, batch, full, theta, k, size - k)
+        shift, offsets = sum_of_squares(theta, 0, k), _largest_in_cells(model, batch, full, theta, k, size - k)
         # Bounds that hold before any pass. An offset scales a weight by at most exp(offset).
-        growth = simd.exp(if_above(offsets, 9.0, 9.0, offsets))
-        quartic, reach = shift * shift * growth * base.quartic, sqrt(shift) * base.widest
-        exact = 0  # lanes whose gradient is the true one
+        quartic = shift * shift * base.quartic * simd.exp(if_above(offsets, 9.0, 9.0, offsets))
+        reach = sqrt(shift) * base.widest
+        through = pull = splat(shift, 0.0)
+        if one_df:
+            through, pull = _influence(model, batch, full, state)
+        stale = fma(sqrt(reweighting) + reach, 0.5, cross_worst)  # the covariate Hessian's relative error
+        se, exact = inverse[size - 1], 0  # `exact` lanes get the true gradient
         if k:
-            likely = fma(reweighting * shift, 0.5, cross_error * 4.0) / _GRADIENT_BUDGET
             likely = larger(
-                quartic / (12 * _VALUE_BUDGET), larger(shift * (0.4 * base.bending**0.5 / _ESTIMATE_BUDGET), likely)
+                fma(reweighting * shift, 0.5, cross_error * 4.0) / _GRADIENT_BUDGET, quartic / (12 * _VALUE_BUDGET)
             )
+            likely = larger(larger(shift * (0.4 * base.bending**0.5), through * stale * 1.5) / _ESTIMATE_BUDGET, likely)
             exact = lanes if attempt else lanes & ~_lanes_under(likely, 1.0)
-            exact_pass(base, planes, batch, full, lanes, exact, state, space)
+            exact_pass(base, model, planes, batch, full, lanes, exact, state, space)
+        if exact:
+            surrogate.whiten_gradient(model, batch, full, size - k, state)
+            se = pick(exact, se / sqrt(measure[INFORMATION]), se)
+            quartic, reach = pick(exact, measure[QUARTIC], quartic), pick(exact, sqrt(measure[REACH]), reach)
         for column in range(k):
             loglik = fma(vectors(batch.curvature, (full * (k + 1) + k) * k * LANES)[column], theta[column], loglik)
         loglik -= measure[VALUE]
-        surrogate.whiten_gradient(model, batch, full, size - k, state)
         decrement = sum_of_squares(step, 0, used)
         score = step[size - 1] / inverse[size - 1] if one_df else sum_of_squares(step, used, size)
         solve_back(state, step, used)
 
-        # Errors over their budgets: `lasting` whatever is done, `hidden` in the surrogate's gradient, `unsettled` in the step.
-        quartic, reach = simd.pick(exact, measure[QUARTIC], quartic), simd.pick(exact, sqrt(measure[REACH]), reach)
+        # Errors over their budgets: `lasting` whatever is done, `hidden` in the surrogate's gradient and
+        # curvature, and `unsettled` in the step that is left.
         rounding = sqrt(absolute(loglik) * shift) * 2e-7
-        lasting = (error + rounding + quartic * simd.pick(exact, reach / 100.0, 1 / 20)) / _VALUE_BUDGET
+        lasting = (error + rounding + quartic * pick(exact, reach / 100.0, 1 / 20)) / _VALUE_BUDGET
         lasting = larger(larger(reach / 0.7, offsets / (4.0 if k else 15.0)), larger(_confounding(state), lasting))
         bent = fma(sqrt(quartic), reach / 6.0, sqrt(measure[BENT]))
         reweighted = sqrt(measure[REWEIGHTED]) + sqrt(cross_error)
         hidden = (bent + reweighted) * (bent + reweighted) / _GRADIENT_BUDGET
         unsettled = decrement / (2 * _GRADIENT_BUDGET)
         if one_df:
-            through, pull = _influence(model, batch, full, state)
-            stale = through * (fma(sqrt(reweighting) + reach, 0.5, cross_worst)) / _ESTIMATE_BUDGET
-            lasting = larger(stale, lasting)
-            hidden = larger(fma(reweighted, sqrt(through), bent) / _ESTIMATE_BUDGET, hidden)
-            hidden = larger(fma(fma(sqrt(quartic), 0.25, reweighted), pull / _ESTIMATE_BUDGET, stale), hidden)
+            lasting = larger(fma(through * stale, stale, reach * reach * reach / 12.0) / _ESTIMATE_BUDGET, lasting)
+            in_estimate = fma(reweighted, sqrt(through), bent)
+            in_se = fma(fma(sqrt(quartic), 0.25, reweighted), pull, through * stale)
+            hidden = larger(larger(in_estimate, in_se) / _ESTIMATE_BUDGET, hidden)
             move = _largest_in_cells(model, batch, full, step, k, used - k)
             move = fma(sqrt(sum_of_squares(step, 0, k)), base.widest, move)  # the most that any log odds would change
             unsettled = larger(move / (1.5 * _ESTIMATE_BUDGET), unsettled)
-        settled = _lanes_under(unsettled, 1.0)
         sound = _lanes_under(fma(loglik, 0.0, lasting), 1.0)  # NaN fails
         lanes &= sound | ~exact if k else sound  # a pass with the gradient also has tighter bounds
-        done = lanes & sound & settled & (exact | _lanes_under(hidden, 1.0))
-        result[0] = simd.pick(done, fma(decrement, 0.5, loglik), result[0])
-        result[1] = simd.pick(done, theta[size - 1] + step[size - 1] if full else score, result[1])
-        result[2] = simd.pick(done, inverse[size - 1], result[2])
+        done = lanes & sound & _lanes_under(unsettled, 1.0) & (exact | _lanes_under(hidden, 1.0))
+        result[0] = pick(done, fma(decrement, 0.5, loglik), result[0])
+        result[1] = pick(done, theta[size - 1] + step[size - 1] if full else score, result[1])
+        result[2] = pick(done, se, result[2])
         accepted, lanes = accepted | done, lanes & ~done
         if not lanes:
             break
-        surrogate.take_step(state, used, simd.pick(lanes, splat(loglik, 1.0), 0.0))
+        surrogate.take_step(state, used, pick(lanes, splat(loglik, 1.0), 0.0))
     return accepted
 
 
