@@ -31,6 +31,8 @@ def to_numbers(text: pa.Array, separator: str, where: str) -> NDArray[np.float64
     try:
         numbers = np.array(text.cast(pa.float64()).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
+        if len(text) > 1000 and 2 * len((encoded := text.dictionary_encode()).dictionary) < len(text):
+            return np.append(to_numbers(encoded.dictionary, separator, where), np.nan)[encoded.indices.fill_null(-1)]
         numbers = _parsed(text)
         others = np.flatnonzero(np.isnan(numbers))
         odd = respelled(text.take(others))

@@ -19,6 +19,7 @@ from picv.stats.lrt import fit_covariates
 from picv.stats.simd import WIDE
 
 NODES = {"additive": 7, "dominant": 7, "recessive": 11, "genotypic": 11}  # rarer cells take larger offsets
+_FEW_SAMPLES = 1500  # and so do all cells of a smaller cohort
 ROW_BITS = 22  # rows are integers of this size, so sums are exact and cells can be subtracted
 _CERTAIN = 1e-8  # samples fitted this closely are separated by a covariate, and carry no information
 
@@ -108,7 +109,7 @@ def build_baseline(covariates: Array, outcome: Array, predictor: Array, model: s
     k = x.shape[1]
 
     low, high = risk[informative].min(), risk[informative].max()
-    count = NODES[model] if k else 1
+    count = (NODES[model] if n >= _FEW_SAMPLES else max(NODES.values())) if k else 1
     radius = max((high - low) / 2, 1e-3 * min(low, 1 - high)) if k else 0.0
     nodes = (low + high) / 2 + radius * np.cos(np.pi * (np.arange(count) + 0.5) / count)
     risk = np.where(informative, risk, low)

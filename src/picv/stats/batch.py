@@ -48,6 +48,7 @@ class State(NamedTuple):
     hessian: Array  # (parameters, parameters, 8)
     inverse: Array  # (parameters, 8)
     direction: Array  # (parameters, 8): the last term, less what the others explain, at unit length
+    leak: Array  # (k, 8): what each covariate still explains of `direction` under the true weights
     cell: Array  # (4, 9, 8): see `surrogate.OFFSET`
     cross: Array  # (9, k, 8): the Hessian between each cell's offset and the shifts
     measure: Array  # (measures, 8): see `exact_pass.VALUE`
@@ -86,6 +87,7 @@ def new_batch(base: Baseline, model: CellModel) -> tuple[Batch, State, Scratch]:
         hessian=scratch((size, size, LANES)),
         inverse=scratch((size, LANES)),
         direction=scratch((size, LANES)),
+        leak=scratch((k, LANES)),
         cell=scratch((4, CELLS, LANES)),
         cross=scratch((CELLS, k, LANES)),
         measure=scratch((6, LANES)),

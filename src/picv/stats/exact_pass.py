@@ -67,17 +67,32 @@ def _by_cell(masks: tuple[Pointer, ...], v: int, t: tuple[Vec, ...]) -> Vec:
 
 
 @inlined
+def _project(exact: Array, first: int, last: int, column: int, values: Pointer) -> float:
+    """The sum of a tile's `values` times one covariate."""
+    a = b = c = d = splat(values[0], 0.0)
+    for word in range(first, last):
+        x, at = vectors(exact, (word * exact.shape[1] + 2 + column) * 64), (word - first) * _PER_WORD
+        a, b = fma(x[0], values[at], a), fma(x[1], values[at + 1], b)
+        c, d = fma(x[2], values[at + 2], c), fma(x[3], values[at + 3], d)
+    return total((a + b) + (c + d))
+
+
+@inlined
 def _information(
     exact: Array, first: int, last: int, masks: tuple[Pointer, ...], direction: Pointer, by_cell: Pointer, tile: Array
 ) -> float:
-    """The direction is the one of least length, so an error in it changes this only at second order."""
+    """The direction is the one of least length, so an error in it changes this only at second order.
+
+    The tile's third row gets each sample's weight times its place along the direction.
+    """
     weights, along = vectors(tile, tile.shape[1]), vectors(tile, 2 * tile.shape[1])
     _shifts(exact, first, last, direction, along)
     value = splat(along[0], 0.0)
     cells = _cell_constants(by_cell, value)
     for at in range((last - first) * _PER_WORD):
         z = along[at] + _by_cell(masks, first * _PER_WORD + at, cells)
-        value = fma(weights[at] * z, z, value)
+        along[at] = weights[at] * z
+        value = fma(along[at], z, value)
     return total(value)
 
 
@@ -161,11 +176,7 @@ def _add_gradient(
     columns, moves, weights = exact.shape[1], vectors(tile, 0), vectors(tile, tile.shape[1])
     zero = splat(moves[0], 0.0)
     for column in range(columns - 2):
-        a = b = c = d = zero
-        for word in range(first, last):
-            x, move = vectors(exact, (word * columns + 2 + column) * 64), vectors(tile, (word - first) * 64)
-            a, b, c, d = fma(x[0], move[0], a), fma(x[1], move[1], b), fma(x[2], move[2], c), fma(x[3], move[3], d)
-        state.gradient[column, lane] -= total((a + b) + (c + d))
+        state.gradient[column, lane] -= _project(exact, first, last, column, moves)
     for dose in range(3):
         a = b = c = d = e = f = zero
         for v in range(first * _PER_WORD, last * _PER_WORD):
@@ -201,7 +212,7 @@ def exact_pass(
         for row in range(len(state.measure)):
             state.measure[row, lane] = 0.0
         for column in range(k):
-            space.constants[lane, 0, column] = state.theta[column, lane]
+            space.constants[lane, 0, column], state.leak[column, lane] = state.theta[column, lane], 0.0
             space.constants[lane, 1, column] = state.direction[column, lane]
         for cell in range(CELLS):
             space.constants[lane, 0, k + cell] = cells[(T + cell) * LANES + lane]
@@ -209,8 +220,8 @@ def exact_pass(
             for column in range(k):
                 state.gradient[column, lane] = batch.curvature[full, k, column, lane]
             for cell in range(CELLS):
-                along = cell_value(model, vectors(state.direction, 0), k, len(model.codes), cell)
-                space.constants[lane, 1, k + cell] = lane_of(along, lane)
+                value = cell_value(model, vectors(state.direction, 0), k, len(model.codes), cell)
+                space.constants[lane, 1, k + cell] = lane_of(value, lane)
                 residual = batch.sums[cell, len(base.nodes), lane] * batch.fitted[full, cell, lane]
                 cells[(GRADIENT + cell) * LANES + lane], cells[(WEIGHT + cell) * LANES + lane] = residual, 0.0
     end = (len(base.loss) + 63) // 64
@@ -233,5 +244,8 @@ def exact_pass(
                     measure[INFORMATION * LANES] += _information(
                         base.exact, first, last, masks, direction, by_cell, space.tile
                     )
+                    along = vectors(space.tile, 2 * space.tile.shape[1])
+                    for column in range(k):
+                        state.leak[column, lane] += _project(base.exact, first, last, column, along)
             else:
                 _short_series(base.exact, first, last, masks, ts, space.tile, measure)

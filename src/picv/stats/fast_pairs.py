@@ -118,7 +118,8 @@ def _fit(
         hidden = (bent + reweighted) * (bent + reweighted) / _GRADIENT_BUDGET
         unsettled = decrement / (2 * _GRADIENT_BUDGET)
         if one_df:
-            lasting = larger(fma(through * stale, stale, reach * reach * reach / 12.0) / _ESTIMATE_BUDGET, lasting)
+            leak = sum_of_squares(vectors(state.leak, 0), 0, k) * 2.0  # with room for a Hessian well under I
+            lasting = larger(fma(reach * reach, reach / 12.0, leak) / _ESTIMATE_BUDGET, lasting)
             in_estimate = fma(reweighted, sqrt(through), bent)
             in_se = fma(fma(sqrt(quartic), 0.25, reweighted), pull, through * stale)
             hidden = larger(larger(in_estimate, in_se) / _ESTIMATE_BUDGET, hidden)
