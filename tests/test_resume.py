@@ -57,7 +57,7 @@ def stalled(monkeypatch):
     put = SavedBlocks.put
 
     def until_full(self, name, block):
-        if name == "cv-32":
+        if name.startswith("Cross-validating") and not name.endswith("-0"):
             raise OSError(errno.ENOSPC, "No space left on device")
         put(self, name, block)
 

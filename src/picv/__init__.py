@@ -9,11 +9,17 @@ if TYPE_CHECKING:
     from picv.analysis.demo import demo as demo
     from picv.analysis.fit_pair import fit_pair as fit_pair
     from picv.analysis.inspect import inspect as inspect
+    from picv.analysis.meta import meta as meta
+    from picv.analysis.replicate import replicate as replicate
     from picv.analysis.screen import screen as screen
     from picv.analysis.split import split as split
     from picv.cohort.cohort import Cohort as Cohort
     from picv.cohort.load import load_cohort as load_cohort
     from picv.errors import InputError as InputError
+    from picv.plots import plot_cv as plot_cv
+    from picv.plots import plot_forest as plot_forest
+    from picv.plots import plot_interaction as plot_interaction
+    from picv.plots import plot_qq as plot_qq
     from picv.result import Result as Result
     from picv.result import read_result as read_result
     from picv.splitters import PICVKFold as PICVKFold
@@ -30,7 +36,13 @@ _HOMES = {
     "fit_pair": "analysis.fit_pair",
     "inspect": "analysis.inspect",
     "load_cohort": "cohort.load",
+    "meta": "analysis.meta",
+    "plot_cv": "plots",
+    "plot_forest": "plots",
+    "plot_interaction": "plots",
+    "plot_qq": "plots",
     "read_result": "result",
+    "replicate": "analysis.replicate",
     "screen": "analysis.screen",
     "split": "analysis.split",
 }

@@ -44,6 +44,10 @@ class Threads:
 
         Only a few results wait at any time, so memory stays flat.
         """
+        if len(items) < 2:  # nothing to spread
+            for item in items:
+                consume(item, work(shared, argument(item)))
+            return
         import dask.threaded
 
         def compute(item: Any, *_after: Any) -> Any:

@@ -1,6 +1,7 @@
 """What an analysis returns, and how it is stored and reopened."""
 
 import shutil
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +15,9 @@ from picv.errors import InputError, require
 from picv.io import tsv
 from picv.io.numbers import NUMBER
 from picv.io.outputs import FORMAT_VERSION, Outputs, read_record
-from picv.io.schema import CV_COLUMNS, PAIR_COLUMNS
+from picv.io.schema import CV_COLUMNS, TABLES
 from picv.io.text import InputFile, StrPath
-
-_TYPES = {".tsv": PAIR_COLUMNS, ".cv.tsv": CV_COLUMNS}
+from picv.report.text import summary_html
 
 
 def _to_frame(table: pa.Table, own: dict[str, pa.DataType]) -> pd.DataFrame:
@@ -44,7 +44,7 @@ class Result:
     """
 
     record: dict[str, Any]
-    parts: dict[str, Any]  # by suffix: a table, text, or the path of the stored file
+    parts: dict[str, Any]  # by suffix: a table, text, a function that gives text, or the stored file's path
     inputs: list[InputFile] = field(default_factory=list)
 
     def _stored(self, suffix: str) -> Path:
@@ -54,7 +54,8 @@ class Result:
         return path
 
     def _frame(self, suffix: str) -> pd.DataFrame:
-        types, table = _TYPES[suffix], self.parts.get(suffix, pa.schema(_TYPES[suffix]).empty_table())
+        types = CV_COLUMNS if suffix == ".cv.tsv" else TABLES.get(self.record["command"], {})
+        table = self.parts.get(suffix, pa.schema(types).empty_table())
         if isinstance(table, Path):
             table = tsv.read_table(self._stored(suffix), types)
             rows = self.record["rows"][suffix]
@@ -81,18 +82,34 @@ class Result:
     def __repr__(self) -> str:
         return self.summary
 
+    def _repr_html_(self) -> str | None:
+        return summary_html(self.record["shown"]) if "shown" in self.record else None
+
     def write(self, out: StrPath) -> None:
         """Write the run's files with the prefix `out`, by the same rules as the command's `--out`."""
         outputs = Outputs(out, list(self.parts), self.inputs)
         with outputs.writing():
-            for suffix, part in self.parts.items():
-                if isinstance(part, Path):
-                    shutil.copyfile(self._stored(suffix), outputs.staged(suffix))
-                elif isinstance(part, str):
-                    outputs.staged(suffix).write_text(part, encoding="utf-8")
-                else:
-                    tsv.write_table(part, outputs.staged(suffix))
-            outputs.commit(self.record)
+            parts = {key: self._stored(key) if isinstance(part, Path) else part for key, part in self.parts.items()}
+            deliver(self.record, parts, self.inputs, outputs)
+
+
+def writing(outputs: Outputs | None) -> AbstractContextManager[None]:
+    return outputs.writing() if outputs else nullcontext()
+
+
+def deliver(record: dict[str, Any], parts: dict[str, Any], inputs: list[InputFile], outputs: Outputs | None) -> Result:
+    """A run's result: in memory, or committed with whatever `outputs` has already staged."""
+    if outputs is None:
+        return Result(record, parts, inputs)
+    for suffix, part in parts.items():
+        if isinstance(part, Path):
+            shutil.copyfile(part, outputs.staged(suffix))
+        elif isinstance(part, pa.Table):
+            tsv.write_table(part, outputs.staged(suffix))
+        else:
+            outputs.staged(suffix).write_text(part() if callable(part) else part, encoding="utf-8")
+    stored = {suffix: outputs.path(suffix).absolute() for suffix in outputs.suffixes}
+    return Result(outputs.commit(record), stored, inputs)
 
 
 def read_result(out: StrPath) -> Result:

@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from picv import options
 from picv.analysis.pair_set import as_input, listed_pairs
-from picv.analysis.summary import columns_text
 from picv.cohort import ancestry
 from picv.cohort.assemble import Coding
 from picv.cohort.columns import Column
@@ -24,6 +23,7 @@ from picv.cohort.sources import Sources, open_sources
 from picv.errors import InputError, some
 from picv.io.genotypes import chromosome_names
 from picv.parallel import Threads
+from picv.report.text import columns_text
 
 _KINSHIP_VARIANTS, _LEAST_VARIANTS, _KINSHIP_SAMPLES = 8192, 1000, 30_000  # a quick look; --king-cutoff uses all
 _DEGREES = {"duplicates or identical twins": 0.354, "first-degree relatives": 0.177, "second-degree relatives": 0.0884}

@@ -12,8 +12,8 @@ from picv.cohort.lookup import NOT_FOUND, Found, Lookup, match_positions, parse_
 from picv.cohort.panel import Panel
 from picv.errors import require, some
 from picv.io.annotation import read_genes, read_variant_map
-from picv.io.genotypes import Rows, chromosome_name, chromosome_names, flat, positions_in
-from picv.io.layout import plain
+from picv.io.claims import role_column
+from picv.io.genotypes import Rows, chromosome_name, flat, positions_in
 from picv.io.numbers import to_numbers
 from picv.io.pair_list import PairList
 from picv.io.text import InputFile
@@ -29,25 +29,16 @@ def other_build(ours: pa.Table, rows: Rows, positions: Any) -> bool:
     return bool(2 * np.count_nonzero(own[known] != np.asarray(positions)[known]) > known.sum())
 
 
-def listed_column(listed: PairList, *choices: str) -> pa.Array | None:
-    """The first of the list's other columns to have one of these `plain` names."""
-    names = [plain(name) for name in listed.others.column_names]
-    return next((flat(listed.others.column(names.index(name))) for name in choices if name in names), None)
-
-
 def _stated_places(listed: PairList, wanted: Rows) -> Places:
     """What the list's own columns say of the names `wanted`."""
     places: Places = {}
     for side, n in enumerate("12"):
-        chrom, pos = (
-            listed_column(listed, f"chr{n}", f"chrom{n}"),
-            listed_column(listed, f"pos{n}", f"bp{n}", f"position{n}"),
-        )
+        chrom, pos = (role_column(listed, f"{role}{n}") for role in ("chr", "pos"))
         if chrom is not None and pos is not None:
             rows = positions_in(pa.array(wanted, pa.int32()), pa.array(listed.rows[:, side]))
             names, rows = wanted[rows >= 0], rows[rows >= 0]
             numbers = to_numbers(pc.replace_substring(pos.take(rows), ",", ""), "", listed.source)
-            letters = [listed_column(listed, f"{kind}allele{n}") for kind in ("effect", "other")]
+            letters = [role_column(listed, f"{kind}_allele{n}") for kind in ("effect", "other")]
             for name, row, number in zip(names.tolist(), rows, numbers, strict=True):
                 alleles = {column[row].as_py().upper() for column in letters if column is not None} - {"", "NA"}
                 if 0 < number < 1e12:
@@ -128,19 +119,11 @@ class Matcher:
         lost = np.flatnonzero(found.rows == NOT_FOUND)
         spelled = pc.ascii_upper(found.names.take(lost))
         genes = genes.filter(positions_in(pc.ascii_upper(genes["gene"]), spelled) >= 0)
-        chrom = chromosome_names(variants["chrom"]).dictionary_encode()
-        where = (chrom.indices.fill_null(-1).to_numpy().astype(np.int64) << 40) + flat(variants["pos"]).fill_null(
-            0
-        ).to_numpy().clip(0)
-        order = np.argsort(where, kind="stable")
-        where, base = where[order], positions_in(genes["chrom"], chrom.dictionary) << 40
-        starts = np.searchsorted(where, base + np.maximum(flat(genes["start"]).to_numpy() - int(1000 * window), 1))
-        ends = np.searchsorted(
-            where, base + flat(genes["end"]).to_numpy() + min(int(1000 * window), 1 << 38), side="right"
-        )
         ranges: dict[str, list[Rows]] = {}
-        for gene, start, end in zip(pc.ascii_upper(genes["gene"]).to_pylist(), starts, ends, strict=True):
-            ranges.setdefault(gene, []).append(order[start:end])
+        margin = int(1000 * min(window, 1e7))
+        for name, gene in zip(pc.ascii_upper(genes["gene"]).to_pylist(), genes.to_pylist(), strict=True):
+            span = self.panel.lookup.between(gene["chrom"], gene["start"] - margin, gene["end"] + margin)
+            ranges.setdefault(name, []).append(span)
         inside = {gene: np.unique(np.concatenate(parts)) for gene, parts in ranges.items()}
         everything = np.unique(np.concatenate([np.zeros(0, np.int64), *inside.values()]))
         usable = np.zeros(len(variants), bool)

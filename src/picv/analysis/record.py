@@ -1,6 +1,6 @@
 """What a run says of itself, in OUT.json and OUT.log. Neither holds a sample's ID or genotype."""
 
-import hashlib
+import os
 import platform
 import sys
 from collections.abc import Iterable
@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from picv import options
+from picv.analysis.overlap import sketch
 from picv.cohort.cohort import Cohort
-from picv.io.genotypes import both_ids
 from picv.io.outputs import new_record
 from picv.io.text import InputFile
 from picv.stats.codings import CODINGS
@@ -23,10 +23,12 @@ def _version(package: str) -> str:
     return str(getattr(sys.modules[package], "__version__", None) or metadata.version(package))
 
 
-def people_digest(cohort: Cohort) -> str:
-    """Stands for the set of analysed people, without naming any."""
-    ids = both_ids(*cohort.genotypes.samples.select(["fid", "iid"]).take(cohort.kept).columns).sort()
-    return hashlib.sha256("\n".join(ids.to_pylist()).encode()).hexdigest()
+def given_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A function's `locals()` as its options. A list in memory is not copied into the record."""
+    given = {name: value for name, value in arguments.items() if name not in ("cohort", "cohort_options")}
+    for name in {"pairs", "all_pairs"} & set(given):
+        given[name] = given[name] if isinstance(given[name], str | os.PathLike | bool | None) else "<in memory>"
+    return given
 
 
 def start_record(command: str, given: dict[str, Any], files: Iterable[InputFile]) -> dict[str, Any]:
@@ -58,7 +60,7 @@ def cohort_record(
         "outcome": cohort.outcome_name,
         "covariates": list(cohort.covariates.columns),
         "flow": [{"step": step, "dropped": lost, "left": left} for step, lost, left in cohort.flow.steps],
-        "people_sha256": people_digest(cohort),
+        "sketch": sketch(cohort),
         "calls_sha256": calls,
     }
     return record
@@ -75,15 +77,18 @@ def log_text(record: dict[str, Any], *sections: list[str]) -> str:
     return "\n\n".join("\n".join(lines) for lines in (head, *sections) if lines) + "\n"
 
 
-def model_lines(cohort: Cohort, model: str, covar_interactions: bool, on_x: bool) -> list[str]:
+def model_lines(cohort: Cohort, models: Iterable[str], covar_interactions: bool, on_x: bool) -> list[str]:
     covariates = list(cohort.covariates.columns)
     terms = [*covariates, "snp1", "snp2"]
     if covar_interactions and covariates:
         terms.append(f"({' + '.join(covariates)}):(snp1 + snp2)")
     outcome = "status" if cohort.coding.plink_rule else cohort.outcome_name
-    coding = "; ".join(f"{name} = {values}" for name, values in CODINGS[model].items())
+    codings = {model: "; ".join(f"{name} = {values}" for name, values in CODINGS[model].items()) for model in models}
     return [
-        f"Model: logistic, {model} coding. At 0, 1 and 2 copies of the minor allele, {coding}.",
+        *(
+            f"Model: logistic, {model} coding. At 0, 1 and 2 copies of the effect allele, {coding}."
+            for model, coding in codings.items()
+        ),
         f"  Main effects: {outcome} ~ {' + '.join(terms)}",
         f"  Interaction:  {outcome} ~ {' + '.join(terms)} + snp1:snp2",
         *["  With a SNP on X, males count 0 or 2, and both models gain sex + sex:(snp1 + snp2)."] * on_x,

@@ -1,5 +1,6 @@
 """The rows of OUT.tsv: from a block's numbers to a typed table, or straight to text."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,38 +9,65 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from picv.analysis.follow_up import is_sparse
 from picv.analysis.pair_set import PairSet, pair_keys
-from picv.analysis.scan import LOG_P, OK, STATUSES
+from picv.analysis.statuses import LOG_P, OK, STATUSES
 from picv.cohort.cohort import Cohort
 from picv.io import tsv
 from picv.io.genotypes import flat
-from picv.io.schema import FLAGS, LATE_COLUMNS, PAIR_COLUMNS, VARIANT_COLUMNS
+from picv.io.schema import PAIR_COLUMNS, VARIANT_COLUMNS, flag_text, typed_columns
 from picv.stats import lrt
 from picv.stats.pvalues import Corrections
 
-SPARSE_BELOW = 10  # expected people of the rarer outcome in the smallest occupied cell
 LINKED_ABOVE = 0.01  # r2
-_FLAG_TEXT = pa.array(
-    [",".join(flag for bit, flag in enumerate(FLAGS) if mask >> bit & 1) for mask in range(1 << len(FLAGS))]
-)
+_RESULTS = dict(list(PAIR_COLUMNS.items())[2 + 2 * len(VARIANT_COLUMNS) :])
 
 
-def is_sparse(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-    n, cases = values[:, lrt.N], values[:, lrt.N_CASES]
-    return values[:, lrt.MIN_CELL] * np.minimum(cases, n - cases) < SPARSE_BELOW * n
+def variant_labels(cohort: Cohort, pairs: PairSet, tally: NDArray[Any], major: Any = False) -> pa.Table:
+    """`VARIANT_COLUMNS` for each of the list's names; null where it names no variant.
 
-
-def variant_labels(cohort: Cohort, pairs: PairSet, tally: NDArray[Any]) -> pa.Table:
-    """`VARIANT_COLUMNS` for each of the list's names; null where it names no variant."""
-    variants = cohort.genotypes.variants.take(pairs.variants)
-    flipped = tally[:, 2] > tally[:, 0]
-    first, second = flat(variants["allele1"]), flat(variants["allele2"])
-    alleles, index = pa.concat_arrays([first, second]), np.arange(len(first))
+    `major` marks the names whose effect allele is the commoner one.
+    """
+    slots, absent = np.maximum(pairs.slots, 0), pairs.slots < 0
+    variants, tally = cohort.genotypes.variants.take(pa.array(pairs.variants[slots], mask=absent)), tally[slots]
+    flipped = (tally[:, 2] > tally[:, 0]) ^ major
+    alleles, index = pa.concat_arrays([flat(variants["allele1"]), flat(variants["allele2"])]), np.arange(len(slots))
     with np.errstate(invalid="ignore"):
-        freq = (tally[:, 1] / 2 + np.minimum(tally[:, 0], tally[:, 2])) / tally[:, :3].sum(1)
-    effect, other = (alleles.take(index + len(first) * side) for side in (flipped, ~flipped))
-    columns = [variants["chrom"], variants["pos"], effect, other, pa.array(freq, from_pandas=True)]
-    return pa.table(columns, list(VARIANT_COLUMNS)).take(pa.array(pairs.slots, mask=pairs.slots < 0))
+        freq = (tally[:, 1] / 2 + np.where(flipped, tally[:, 0], tally[:, 2])) / tally[:, :3].sum(1)
+    effect, other = (alleles.take(index + len(slots) * side) for side in (flipped, ~flipped))
+    columns = [variants["chrom"], variants["pos"], effect, other, pa.array(freq, mask=absent | np.isnan(freq))]
+    return pa.table(columns, list(VARIANT_COLUMNS))
+
+
+def partial_names(cohort: Cohort, pairs: PairSet) -> NDArray[np.bool_]:
+    """By name: whether some of several cohorts lack the variant."""
+    partial = cohort.genotypes.partial
+    return (pairs.slots >= 0) & (partial is not None and partial[pairs.variants[np.maximum(pairs.slots, 0)]])
+
+
+def p_columns(log_p: NDArray[np.float64], corrections: Corrections) -> dict[str, Any]:
+    p = np.exp(log_p)
+    corrected = {"p_bonferroni": corrections.bonferroni(p), "q_bh": corrections.benjamini_hochberg(p)}
+    return {"p": p, "log10p": 0.0 - log_p / np.log(10), **corrected}
+
+
+def result_columns(
+    values: NDArray[np.float64], status: NDArray[Any], corrections: Corrections, others: dict[str, Any]
+) -> dict[str, Any]:
+    """The tests' columns and flags, with `others` of both kinds."""
+    found = dict(zip(lrt.FIELDS, values.T, strict=False)) | p_columns(values[:, LOG_P], corrections) | others
+    found |= {"sparse": is_sparse(values) & (status == OK), "linked": found["r2"] > LINKED_ABOVE}
+    return found | {"status": pa.array(STATUSES).take(status), "flags": flag_text(found, len(values))}
+
+
+def with_carried(own: Iterable[str], carried: Iterable[str]) -> list[str]:
+    """A table's own names, then the list's, made distinct."""
+    names = list(own)
+    for name in carried:
+        while name.lower() in map(str.lower, names):
+            name = f"reported_{name}"
+        names.append(name)
+    return names
 
 
 @dataclass
@@ -48,73 +76,47 @@ class Rows:
     labels: pa.Table
     model: str
     corrections: Corrections
-    partial: NDArray[np.bool_]  # by name: whether some of several cohorts lack the variant
-    # What later steps found for a few pairs: by column or flag, the pairs' keys and their values.
-    late: dict[str, tuple[NDArray[np.int64], NDArray[Any]]] = field(default_factory=dict)
+    partial: NDArray[np.bool_]
+    # What later steps found for a few pairs: their sorted keys, and values by column or flag.
+    late_keys: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    late: dict[str, NDArray[np.float64]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, cohort: Cohort, pairs: PairSet, tally: NDArray[Any], model: str, corrections: Corrections) -> "Rows":
-        partial = np.zeros(len(pairs.slots), bool)
-        if cohort.genotypes.partial is not None:
-            partial[pairs.slots >= 0] = cohort.genotypes.partial[pairs.variants[pairs.slots[pairs.slots >= 0]]]
-        return cls(pairs, variant_labels(cohort, pairs, tally), model, corrections, partial)
+        return cls(pairs, variant_labels(cohort, pairs, tally), model, corrections, partial_names(cohort, pairs))
 
-    def add(self, name: str, keys: NDArray[np.int64], values: NDArray[Any]) -> None:
+    def add(self, keys: NDArray[np.int64], columns: dict[str, Any]) -> None:
+        """Each of `columns` has values for the first few of `keys`."""
+        keys = keys[: max(map(len, columns.values()))]
         order = np.argsort(keys)
-        self.late[name] = keys[order], np.asarray(values, float)[order]
+        self.late_keys = keys[order]
+        for name, values in columns.items():
+            self.late[name] = np.append(values, np.full(len(keys) - len(values), np.nan))[order]
 
-    def _late(self, name: str, keys: NDArray[np.int64]) -> NDArray[np.float64]:
-        known, values = self.late.get(name, (keys[:0], None))
-        if values is None or not len(known):
-            return np.full(len(keys), np.nan)
-        index = np.minimum(np.searchsorted(known, keys), len(known) - 1)
-        return np.where(known[index] == keys, values[index], np.nan)
+    def _late(self, keys: NDArray[np.int64]) -> dict[str, Any]:
+        if not len(self.late_keys):
+            return {}
+        index = np.minimum(np.searchsorted(self.late_keys, keys), len(self.late_keys) - 1)
+        known = self.late_keys[index] == keys
+        return {name: np.where(known, values[index], np.nan) for name, values in self.late.items() if known.any()}
 
     @cached_property
     def names(self) -> list[str]:
-        names = list(PAIR_COLUMNS)
-        for name in self.pairs.others.column_names:
-            while name.lower() in map(str.lower, names):
-                name = f"reported_{name}"
-            names.append(name)
-        return names
+        return with_carried(PAIR_COLUMNS, self.pairs.others.column_names)
 
     def _results(
-        self, rows: NDArray[np.int64], named: NDArray[Any], values: NDArray[np.float64], status: NDArray[np.int8]
+        self, rows: NDArray[np.int64], named: NDArray[Any], values: NDArray[np.float64], status: NDArray[Any]
     ) -> list[pa.Array]:
         """The columns from `model` on."""
-        keys, p = pair_keys(self.pairs.slots[named]), np.exp(values[:, LOG_P])
-        numbers = dict(zip(lrt.FIELDS, values.T, strict=False))
-        numbers |= {
-            "p": p,
-            "log10p": 0.0 - values[:, LOG_P] / np.log(10),
-            "p_bonferroni": self.corrections.bonferroni(p),
-        }
-        numbers |= {"q_bh": self.corrections.benjamini_hochberg(p)} | {
-            name: self._late(name, keys) for name in LATE_COLUMNS
-        }
-        flags = {
-            "sparse": is_sparse(values) & (status == OK),
-            "separated": numbers["separated"] > 0,
-            "linked": numbers["r2"] > LINKED_ABOVE,
+        others = self._late(pair_keys(self.pairs.slots[named])) | {
+            "model": pa.repeat(self.model, len(rows)),
             "partial": self.partial[named[:, 0]] | self.partial[named[:, 1]],
             "duplicate": self.pairs.is_repeat(rows),
         }
-        mask = sum(
-            (flags[flag] if flag in flags else self._late(flag, keys) > 0) << bit for bit, flag in enumerate(FLAGS)
-        )
-        text = {
-            "model": pa.repeat(self.model, len(rows)),
-            "status": pa.array(STATUSES).take(status),
-            "flags": _FLAG_TEXT.take(mask),
-        }
-        own = list(PAIR_COLUMNS.items())[2 + 2 * len(VARIANT_COLUMNS) :]
-        columns = [
-            text[name] if name in text else pa.array(numbers[name], from_pandas=True).cast(kind) for name, kind in own
-        ]
+        columns = typed_columns(_RESULTS, result_columns(values, status, self.corrections, others), len(rows))
         return columns + [_take(column, rows) for column in self.pairs.others.columns]
 
-    def table(self, rows: NDArray[np.int64], values: NDArray[np.float64], status: NDArray[np.int8]) -> pa.Table:
+    def table(self, rows: NDArray[np.int64], values: NDArray[np.float64], status: NDArray[Any]) -> pa.Table:
         named = self.pairs.named(rows)
         columns = [self.pairs.names.take(side) for side in named.T]
         columns += [column for side in named.T for column in self.labels.take(side).columns]
@@ -124,7 +126,7 @@ class Rows:
     def _label_text(self) -> tuple[pa.Array, pa.Array]:
         return tsv.cells_of(self.pairs.names), tsv.join_cells([tsv.cells_of(column) for column in self.labels.columns])
 
-    def text(self, rows: NDArray[np.int64], values: NDArray[np.float64], status: NDArray[np.int8]) -> pa.Buffer:
+    def text(self, rows: NDArray[np.int64], values: NDArray[np.float64], status: NDArray[Any]) -> pa.Buffer:
         """The same as lines of the file. Each variant's cells are formatted once for the whole run."""
         named = self.pairs.named(rows)
         columns = [text.take(side) for text in self._label_text for side in named.T]

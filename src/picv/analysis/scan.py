@@ -7,31 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from picv import limits
+from picv.analysis.chosen import Job
 from picv.analysis.pair_set import PairSet, pair_keys, slots_of
+from picv.analysis.statuses import LOG_P, OK, STATUSES, settle, tally, testable
 from picv.analysis.store import Store
-from picv.cohort.panel import ABSENT
 from picv.io.blocks import Block, Blocks
-from picv.parallel import Threads
 from picv.progress import progress
-from picv.stats import lrt
-from picv.stats.pvalues import Corrections, log_p
-
-STATUSES = (
-    "ok",
-    *ABSENT,
-    "same_variant",
-    "no_sex",
-    "no_df",
-    "one_class",
-    "not_converged",
-)
-OK = 0
-LOG_P = len(lrt.FIELDS)  # the last column of a block's values
+from picv.stats.pvalues import Corrections
 
 
 def block_size(store: Store, pairs: int) -> int:
     """Pairs in a block: a second's work at most, and enough blocks to share out. Threads play no part."""
-    samples, columns = store.tester.autosomal.design.shape
+    samples, columns = store.tester.adjusted.design.shape
     cost = samples * columns * (1 if store.tester.baseline else columns)
     most = int(np.clip(2 * 10**9 // cost, 16, 32768))
     if not store.resident:
@@ -42,20 +29,10 @@ def block_size(store: Store, pairs: int) -> int:
 def test_block(store: Store, request: tuple[NDArray[np.int32], NDArray[np.bool_], float]) -> Block:
     """Test (pairs, 2) slots. Keeps the rows whose p is at most the cut, or all if that is 1."""
     slots, repeats, max_p = request
-    keys = pair_keys(slots)
-    same = (slots[:, 0] == slots[:, 1]) & (keys >= 0)
-    testable = (keys >= 0) & ~same
-    values = np.full((len(slots), LOG_P + 1), np.nan)
-    values[testable, :LOG_P] = store.test(
-        slots_of(keys[testable])
-    )  # one way round, so that reversed pairs agree exactly
-    n, cases, df = values[:, lrt.N], values[:, lrt.N_CASES], values[:, lrt.DF]
-    lost = np.isnan(values[:, lrt.STAT]) | (np.isnan(values[:, lrt.BETA]) & ~np.isnan(values[:, lrt.SCORE_VAR]))
-    absent = [(slots[:, 0] == why) | (slots[:, 1] == why) for why in ABSENT.values()]
-    reasons = [*absent, same, np.isnan(n), df == 0, (cases == 0) | (cases == n), lost]
-    status = np.select(reasons, range(1, len(STATUSES)), OK).astype(np.int8)
-    values[status != OK, lrt.STAT :] = np.nan
-    values[:, LOG_P] = log_p(values[:, lrt.STAT], df)
+    values, chosen = np.full((len(slots), LOG_P + 1), np.nan), testable(slots)
+    # One way round, so that reversed pairs agree exactly.
+    values[chosen, :LOG_P] = store.test(slots_of(pair_keys(slots[chosen])))
+    status = settle(slots, values)
     kept = np.flatnonzero(np.exp(values[:, LOG_P]) <= max_p) if max_p < 1 else np.arange(len(slots))
     counts = np.append(np.bincount(status, minlength=len(STATUSES)), np.count_nonzero(repeats & (status == OK)))
     return {"offsets": kept.astype(np.int32), "values": values[kept], "status": status[kept], "counts": counts}
@@ -82,7 +59,7 @@ class Scan:
 
     @property
     def statuses(self) -> dict[str, int]:
-        return {name: int(count) for name, count in zip(STATUSES, self.counts, strict=False) if count}
+        return tally(self.counts)
 
     def block(self, start: int) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.int8]]:
         """The row numbers, values and statuses of a block."""
@@ -92,9 +69,9 @@ class Scan:
         return start + block["offsets"].astype(np.int64), block["values"], block["status"]
 
 
-def scan(store: Store, pairs: PairSet, max_p: float, top: int, blocks: Blocks, threads: Threads) -> Scan:
+def scan(job: Job, pairs: PairSet, max_p: float, top: int) -> Scan:
     """Test every pair that has no saved block, and remember the `top` best."""
-    size = block_size(store, len(pairs))
+    blocks, size = job.blocks, block_size(job.store, len(pairs))
     done = Scan(blocks, range(0, len(pairs), size))
     p_values, best = [], [(done.best_rows, done.best_values)]
     bar = 0.0  # no pair with a larger log p can be among the best
@@ -141,7 +118,7 @@ def scan(store: Store, pairs: PairSet, max_p: float, top: int, blocks: Blocks, t
             take(start, block)
             advance(min(size, len(pairs) - start))
 
-        threads.run(test_block, store, pending, finish, request)
+        job.workers.run(test_block, job.store, pending, finish, request)
     shortlist()
     done.best_rows, done.best_values = best[0]
     done.p = np.concatenate(p_values)

@@ -14,7 +14,6 @@ from picv.errors import require
 from picv.io.table import fold
 from picv.stats.allocation import Strata, as_fraction, level_codes
 
-SPLITTERS = ("picv", "random")
 _MOST_LEVELS = 20  # a measurement with more values than this must be cut into bins
 
 

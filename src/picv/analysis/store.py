@@ -31,6 +31,7 @@ class Store:
         self.resident = self.count <= STORE_BYTES // tester.bytes_per_variant + STORE_VARIANTS
         self.tally = np.zeros((self.count, 4), np.int32)  # calls of 0, 1 and 2 copies of allele 1, and missing
         self.checksums = np.zeros(self.count, np.uint32)
+        self.digest = ""  # of all the calls
         self._variants: Variants | None = None
         self._lock = threading.Lock()
 
@@ -45,8 +46,8 @@ class Store:
         planes = variants.planes[first : first + len(tally)]
         return tally, [zlib.crc32(variant) for variant in planes], planes
 
-    def survey(self, threads: Threads) -> str:
-        """Read every variant, for its counts. Returns a checksum of all the calls."""
+    def survey(self, threads: Threads) -> None:
+        """Read every variant, for its counts and checksums."""
         digest = hashlib.sha256()
         self._variants = self.tester.new_variants(self.count) if self.resident else None
 
@@ -64,9 +65,9 @@ class Store:
 
             threads.run(read, None, slabs(self.count, self.reader.genotyped), note)
         digest.update(self.tally.data)
-        return digest.hexdigest()
+        self.digest = digest.hexdigest()
 
-    def _load(self, slots: NDArray[np.int64]) -> Variants:
+    def load(self, slots: NDArray[np.int64]) -> Variants:
         variants = self.tester.new_variants(len(slots))
         for slab in slabs(len(slots), self.reader.genotyped):
             tally, checksums, _ = self._put(slots[slab], variants, slab.start)
@@ -81,7 +82,7 @@ class Store:
         on_x = self.reader.on_x[pairs[:, 0]] | self.reader.on_x[pairs[:, 1]]
         if not self.resident:
             slots, local = np.unique(pairs, return_inverse=True)
-            return self.tester.test(self._load(slots), local.reshape(-1, 2), on_x)
+            return self.tester.test(self.load(slots), local.reshape(-1, 2), on_x)
         with self._lock:
-            self._variants = self._variants or self._load(np.arange(self.count))
+            self._variants = self._variants or self.load(np.arange(self.count))
         return self.tester.test(self._variants, pairs, on_x)

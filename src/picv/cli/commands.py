@@ -23,8 +23,9 @@ def _show(result: "picv.Result") -> None:
 @options.cohort
 @options.pairs
 @options.all_pairs
-@options.model
-@options.validation
+@options.model("genotypic")
+@options.validation("100")
+@options.bootstrap
 @options.alpha
 @option("--max-p", "X", "Write only the rows with p at or under X.", type=float)
 @options.running
@@ -35,6 +36,33 @@ def screen(**arguments: Any) -> None:
     if arguments["all_pairs"] == "":
         arguments["all_pairs"] = True
     _show(picv.screen(**given(arguments)))
+
+
+@cli.command()
+@options.cohort
+@options.pairs
+@option("--ld-ref", "PREFIX", "A PLINK fileset in which to find proxies for absent SNPs.", multiple=True)
+@option("--proxy-r2", "X", "The least r2 of a proxy. Default: 0.8.", type=float)
+@options.model("additive if a claim has an effect, else genotypic; a claim's own comes first")
+@options.validation("all")
+@options.bootstrap
+@options.alpha
+@options.running
+@options.out
+@options.report
+def replicate(**arguments: Any) -> None:
+    """Judge reported interactions in a new cohort."""
+    _show(picv.replicate(**given(arguments)))
+
+
+@cli.command()
+@click.argument("tables", nargs=-1, required=True, metavar="A.tsv B.tsv ...")
+@options.alpha
+@options.out
+@options.report
+def meta(**arguments: Any) -> None:
+    """Combine the result tables of several cohorts."""
+    _show(picv.meta(**given(arguments)))
 
 
 @cli.command()

@@ -92,9 +92,17 @@ pairs = group(
 all_pairs = option(
     "--all-pairs", "[FILE]", "Every pair of the variants in FILE, or of the cohort.", is_flag=False, flag_value=""
 )
-model = group(
-    option("--model", "NAME", "genotypic (default), additive, dominant or recessive.", type=str.lower),
-    option("--covar-interactions", None, "Add covariate x SNP terms to both models."),
+
+
+def model(default: str) -> Decorator:
+    return group(
+        option("--model", "NAME", f"genotypic, additive, dominant or recessive. Default: {default}.", type=str.lower),
+        option("--covar-interactions", None, "Add covariate x SNP terms to both models."),
+    )
+
+
+bootstrap = option(
+    "--bootstrap", "B", "Most draws for a resampled p; 0 for none. Default: 20 x tests / alpha.", type=int
 )
 seed = option("--seed", "N", "Seed of the random numbers. Default: 0.", type=int)
 splits = group(
@@ -102,12 +110,17 @@ splits = group(
     option("--stratify", "A,B:4", "Columns to stratify on within cells; :4 cuts quantile bins.", multiple=True),
     seed,
 )
-validation = group(
-    option("--cv-repeats", "R", "PICV splits for each pair; 0 for none. Default: 100.", type=int),
-    option("--cv-top", "K", "Pairs to cross-validate, best first, or 'all'. Default: 100.", type=count_or_all),
-    option("--cutoff", "X", "Predict a case above this risk. Default: the share of cases.", type=share),
-    splits,
-)
+
+
+def validation(top: str) -> Decorator:
+    return group(
+        option("--cv-repeats", "R", "PICV splits for each pair; 0 for none. Default: 100.", type=int),
+        option("--cv-top", "K", f"Pairs to cross-validate, best first, or 'all'. Default: {top}.", type=count_or_all),
+        option("--cutoff", "X", "Predict a case above this risk. Default: the share of cases.", type=share),
+        splits,
+    )
+
+
 alpha = option("--alpha", "X", "Family-wise significance level. Default: 0.05.", type=float)
 threads = option("--threads", "N", "Default: the cores allowed to the process.", type=int)
 running = group(

@@ -19,7 +19,7 @@ from picv.cohort.in_memory import is_pandas, line_up
 from picv.cohort.join import Joiner
 from picv.cohort.lookup import AMBIGUOUS, NOT_FOUND
 from picv.cohort.panel import Panel
-from picv.cohort.reader import Pair, Reader, joint_cells
+from picv.cohort.reader import Pair, Reader
 from picv.cohort.selection import Selection
 from picv.cohort.sources import Sources
 from picv.errors import require
@@ -27,6 +27,7 @@ from picv.io.arrays import from_python
 from picv.io.genotypes import Genotypes, chromosome_names, true_where
 from picv.io.table import fold
 from picv.io.text import InputFile
+from picv.stats.codings import joint_cells
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from picv.io.genotypes import chromosome_name, chromosome_names, flat, positions_in, true_where
 
 NOT_FOUND, AMBIGUOUS = -1, -2
+_LAST = (1 << 40) - 1  # position
 _POSITION = re.compile(r"(?i)((?:chr)?\w{1,6})[:_](\d{1,12})(?:[:_]([ACGT]+|[DI])[:_/>]([ACGT]+|[DI]))?")
 _DECORATED = r"^(?P<id>[rR][sS]\d+)(?:[a-z]|[\s\pZ(\[*†‡§¶ᵃᵇᶜᵈ].*|[a-z],[a-z])$"  # a footnote mark or a remark
 
@@ -65,6 +67,28 @@ class Lookup:
         """The cells that are variant IDs, in any letter case."""
         asked = pa.array(cells, pa.string())
         return set(asked.filter(_match(pc.ascii_lower(asked), self._lower) != NOT_FOUND).to_pylist())
+
+    @cached_property
+    def _places(self) -> tuple[pa.Array, NDArray[np.int64], NDArray[np.int64]]:
+        """The chromosomes; the variants' places on one line, sorted; and their rows."""
+        chrom = chromosome_names(self.variants["chrom"]).dictionary_encode()
+        places = chrom.indices.fill_null(-1).to_numpy().astype(np.int64) << 40
+        places += flat(self.variants["pos"]).fill_null(0).to_numpy().clip(0, _LAST)
+        order = np.argsort(places, kind="stable")
+        return chrom.dictionary, places[order], order
+
+    def between(self, chrom: str | None, start: int, end: int) -> NDArray[np.int64]:
+        """The variants from `start` to `end`, both included. Those with no known place are never among them."""
+        names, places, rows = self._places
+        index = -1 if chrom in (None, "0") else names.index(chrom).as_py()
+        first, last = np.searchsorted(places, (index << 40) + np.clip([start, end + 1], 1, _LAST))
+        return rows[first:last] if index >= 0 else rows[:0]
+
+    def near(self, row: int, distance: int) -> NDArray[np.int64]:
+        chrom, pos = self.variants["chrom"][row].as_py(), self.variants["pos"][row].as_py()
+        if not chrom or (pos or 0) <= 0:
+            return np.zeros(0, np.int64)
+        return self.between(chromosome_name(chrom), pos - distance, pos + distance)
 
     def find(self, names: pa.Array) -> Found:
         """By ID as spelled; then without footnote marks and in any letter case; then by position and alleles."""

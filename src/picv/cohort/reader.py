@@ -17,12 +17,6 @@ def slabs(variants: int, samples: int) -> list[slice]:
     return [slice(start, min(start + step, variants)) for start in range(0, variants, step)]
 
 
-def joint_cells(doses: NDArray[np.int8], usable: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The usable samples that are called at both of two variants, and the cell of each."""
-    samples = np.flatnonzero(usable & (doses >= 0).all(0))
-    return samples, 3 * doses[0, samples].astype(np.int64) + doses[1, samples]
-
-
 @dataclass(frozen=True)
 class Pair:
     """Two variants in the samples that their test uses."""

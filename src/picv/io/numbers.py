@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from picv.errors import InputError, some
+from picv.io.cells import holds
 from picv.io.genotypes import true_where
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -35,7 +36,10 @@ def to_numbers(text: pa.Array, separator: str, where: str) -> NDArray[np.float64
             return np.append(to_numbers(encoded.dictionary, separator, where), np.nan)[encoded.indices.fill_null(-1)]
         numbers = _parsed(text)
         others = np.flatnonzero(np.isnan(numbers))
-        odd = respelled(text.take(others))
+        odd = text.take(others)
+        if not holds(odd, b"0123456789"):  # words and blanks
+            return np.where(np.isinf(numbers), np.nan, numbers)
+        odd = respelled(odd)
         commas = odd.filter(pc.match_substring_regex(odd, r"^[-+]?\d*,\d+(?:[eE][-+]?\d+)?$"))
         if len(commas) and not pc.any(pc.match_substring_regex(text, r"\.\d")).as_py():
             if separator != ";" and true_where(pc.match_substring_regex(commas, r"^[-+]?[1-9]\d{0,2},\d{3}$")).all():

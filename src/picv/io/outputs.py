@@ -25,6 +25,12 @@ def read_record(path: Path) -> dict[str, Any] | None:
     return record if isinstance(record, dict) and record.get("program") == "picv" else None
 
 
+def record_beside(file: InputFile) -> dict[str, Any] | None:
+    """The record of the run that wrote OUT.tsv or OUT.pairs, if it is still beside it."""
+    path = file.path.with_suffix("") if file.path.suffix == ".gz" else file.path
+    return read_record(path.with_suffix(".json")) if path.name else None
+
+
 class Outputs:
     """The files `prefix` + each of `suffixes`, and the record `prefix`.json that lists them."""
 

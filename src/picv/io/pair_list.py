@@ -47,6 +47,8 @@ class PairList:
     source: str
     file: InputFile | None
     log: list[str]
+    separator: str
+    assigned: dict[str, int | None]  # by --pair-columns: each role's column of `others`, or None for none
 
 
 def _assignments(spec: str | Mapping[str, str | int] | None, table: Table) -> dict[str, int | None]:
@@ -114,7 +116,7 @@ def _other_names(table: Table, used: tuple[int, int], assigned: dict[str, int | 
     names = {}
     for index, name in enumerate(table.columns):
         seen[name] += 1
-        if index not in used and (name or not table.has_header):
+        if index not in used and (name or index in roles or not table.has_header):
             numbered = f"{name}{seen[name]}" if repeats[name] > 1 else name
             names[index] = roles.get(index) or (numbered if name else f"column{index + 1}")
     return names
@@ -172,7 +174,9 @@ def read_pair_list(pairs: Any, known: Known, pair_columns: str | Mapping[str, st
 
     log = [f"{table.name}: {count:,} pairs; snp1 is {title(first)} and snp2 is {title(second)}."]
     extras = pa.Table.from_arrays([pa.chunked_array(pieces) for pieces in others.values()], list(carried.values()))
-    return PairList(merged.dictionary, rows, extras, table.name, table.file, log)
+    places = {index: place for place, index in enumerate(carried)}
+    roles = {role: None if index is None else places.get(index) for role, index in assigned.items()}
+    return PairList(merged.dictionary, rows, extras, table.name, table.file, log, table.separator, roles)
 
 
 def read_variant_list(variants: Any, known: Known) -> tuple[pa.Array, InputFile | None]:

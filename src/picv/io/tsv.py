@@ -38,6 +38,8 @@ def _escaped(text: pa.Array) -> pa.Array:
 def cells_of(values: pa.Array | pa.ChunkedArray) -> pa.Array:
     """A column as the text of its cells."""
     values = flat(values)
+    if values.null_count == len(values):
+        return pa.repeat("NA", len(values))
     if pa.types.is_floating(values.type):
         values = pa.array(_rounded(values.to_numpy(zero_copy_only=False)), from_pandas=True)
     text = _escaped(values) if pa.types.is_string(values.type) else values.cast(pa.string())

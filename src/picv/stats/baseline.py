@@ -16,6 +16,7 @@ from picv.stats.bits import to_mask, word_count
 from picv.stats.codings import CELLS, Terms, build_terms
 from picv.stats.jit import Array, aligned, kernel, round_up, scratch
 from picv.stats.lrt import fit_covariates
+from picv.stats.resampling import expit
 from picv.stats.simd import WIDE
 
 NODES = {"additive": 7, "dominant": 7, "recessive": 11, "genotypic": 11}  # rarer cells take larger offsets
@@ -103,7 +104,7 @@ def build_baseline(covariates: Array, outcome: Array, predictor: Array, model: s
     informative = loss > _CERTAIN
     if not informative.any() or loss.max() > 25:
         return None
-    risk = np.exp(-np.logaddexp(0, -predictor))
+    risk = expit(predictor)
     weight, residual = informative * risk * (1 - risk), informative * (outcome - risk)
     x = _whiten(covariates, weight)
     k = x.shape[1]

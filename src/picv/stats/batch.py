@@ -1,5 +1,6 @@
 """The screening kernel's working arrays: eight pairs at a time, one in each vector lane."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class CellModel(NamedTuple):
     estimable: Array  # (512,) see `codings.estimable`
 
 
+@cache
 def cell_model(model: str) -> CellModel:
     main, products = cell_codes(model)
     codes = np.vstack([np.ones(CELLS), main, products])

@@ -7,7 +7,7 @@ A variant is two planes of 64-bit words, `some` and `two`: 0 copies is (0, 0), 1
 import numpy as np
 
 from picv.stats.codings import CELLS
-from picv.stats.jit import Array, aligned, kernel, round_up
+from picv.stats.jit import Array, aligned, kernel, round_up, scratch
 from picv.stats.routines import inlined, routine
 from picv.stats.simd import LANES, Vec, lowest_bit, popcount, scalars, splat, total, vectors
 
@@ -26,12 +26,23 @@ def to_mask(flags: Array) -> Array:
     return aligned(packed.view(np.uint64))
 
 
-def pack(doses: Array, planes: Array) -> Array:
-    """Pack (variants, samples) int8 doses, negative where missing, to count each minor allele.
+def new_lists(samples: int) -> tuple[Array, Array]:
+    """Space for a mask, and for `list_members`."""
+    words = word_count(samples)
+    return scratch(words, np.uint64), np.zeros(64 * words + LIST_SLACK, np.int32)
+
+
+def pack(doses: Array) -> Array:
+    """(variants, 2, words) planes of (variants, samples) int8 doses, which are negative where missing."""
+    return aligned(np.stack([to_mask(doses > 0), to_mask(doses.view(np.uint8) > 1)], axis=1))
+
+
+def pack_minor(doses: Array, planes: Array) -> Array:
+    """Pack doses into `planes`, to count each minor allele.
 
     Returns (variants, 4): how many calls are of each class, before any flip. A tie is not flipped.
     """
-    planes[:, 0], planes[:, 1] = to_mask(doses > 0), to_mask(doses.view(np.uint8) > 1)
+    planes[...] = pack(doses)
     tally = np.zeros((len(doses), 4), np.int64)
     _count_minor(planes, to_mask(np.ones(doses.shape[1], bool)), tally)
     return tally

@@ -34,6 +34,12 @@ class Terms(NamedTuple):
     rays: NDArray[np.int64]  # (rays, 3): see `_rays`
 
 
+def joint_cells(doses: NDArray[np.int8], usable: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The usable samples that are called at both of two variants, and the cell of each."""
+    samples = np.flatnonzero(usable & (doses >= 0).all(0))
+    return samples, 3 * doses[0, samples].astype(np.int64) + doses[1, samples]
+
+
 def cell_codes(model: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The main effects' and the products' values in each cell: two arrays of (terms, 9)."""
     snp = np.array(list(CODINGS[model].values()), float)
@@ -42,13 +48,13 @@ def cell_codes(model: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
 
 
 @cache
-def _rays(model: str) -> NDArray[np.int64]:
+def _rays(model: str, main_model: str) -> NDArray[np.int64]:
     """The directions along which a model can send cells to certainty, as (model, up, down).
 
     Model 0 has main effects only. Every direction in a design's span is a sum of directions of
     minimal support that agree with it in sign, so those few decide exactly which cells separate.
     """
-    main, products = cell_codes(model)
+    main, products = cell_codes(main_model)[0], cell_codes(model)[1]
     bits = 1 << np.arange(CELLS)
     found = set()
     for full, codes in enumerate((main, np.vstack([main, products]))):
@@ -61,14 +67,16 @@ def _rays(model: str) -> NDArray[np.int64]:
     return np.array(sorted(found), np.int64)
 
 
-def build_terms(model: str, covariates: Sequence[int], modifiers: Sequence[int] = ()) -> Terms:
+def build_terms(
+    model: str, covariates: Sequence[int], modifiers: Sequence[int] = (), main_model: str | None = None
+) -> Terms:
     """The intercept and `covariates`, main effects, `modifiers` x main effects, then the products."""
-    main, products = cell_codes(model)
+    main, products = cell_codes(main_model or model)[0], cell_codes(model)[1]
     shared = [0, *covariates]
     crossed = [0, *modifiers]
     codes = np.vstack([np.ones((len(shared), CELLS)), np.tile(main, (len(crossed), 1)), products])
     columns = np.array([*shared, *np.repeat(crossed, len(main)), *[0] * len(products)], np.int64)
-    return Terms(codes, columns, len(codes) - len(products), _rays(model))
+    return Terms(codes, columns, len(codes) - len(products), _rays(model, main_model or model))
 
 
 def estimable(codes: NDArray[np.float64]) -> NDArray[np.int64]:

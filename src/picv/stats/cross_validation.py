@@ -6,13 +6,12 @@ from picv.stats import fitter, simd
 from picv.stats.codings import CELLS, Terms
 from picv.stats.fitter import Fit, Rows, gather, predictor, spread_theta
 from picv.stats.jit import Array, kernel, scratch
-from picv.stats.lrt import DF, FIELDS, STAT, likelihood_ratio, outcome_masks, separated_cells
+from picv.stats.lrt import DF, FIELDS, STAT, STEERING, likelihood_ratio, outcome_masks, separated_cells
 from picv.stats.pvalues import log_p
 from picv.stats.routines import inlined
 from picv.stats.simd import LANES, scalars, vectors
 
 _MEASURES = 5  # sensitivity, specificity, PPV, NPV and AUC
-_SLACK = 0.3  # no variance is reported, so a Hessian need only steer
 _CERTAIN = 40.0  # added to the log odds of a separated cell
 # A prediction is one sortable word: its part, its log odds in fixed point, and the true outcome.
 _RANGE, _SCALE, _TEST_PART = 63.0, 2.0**23, 1 << 31
@@ -80,7 +79,7 @@ def _fit_splits(
         for part in range(2):
             # Starting from zero keeps the held-out people out of the training fit altogether.
             gather(parts[part], design, outcome, members[part], bounds[part])
-            likelihood_ratio(parts[part], terms, fit, no_start, _SLACK, tests[repeat, part], theta[part])
+            likelihood_ratio(parts[part], terms, fit, no_start, STEERING, tests[repeat, part], theta[part])
             _predict(parts[part], terms, fit, theta[0], parts[0].counts, part, keys[repeat], part * trained)
 
 

@@ -1,4 +1,4 @@
-"""Test pairs on the general fitter: those that the screening kernel cannot take or vouch for."""
+"""Test pairs on the general fitter: refits, resampled outcomes, and what the screening kernel cannot vouch for."""
 
 import numpy as np
 
@@ -7,7 +7,19 @@ from picv.stats.codings import CELLS, Terms
 from picv.stats.firth import firth
 from picv.stats.fitter import Fit, Rows, gather
 from picv.stats.jit import Array, kernel
-from picv.stats.lrt import BETA, DF, SE, SEPARATED, STAT, describe_cells, likelihood_ratio, outcome_masks, start_from
+from picv.stats.lrt import (
+    BETA,
+    DF,
+    SE,
+    SEPARATED,
+    STAT,
+    STEERING,
+    describe_cells,
+    fitted_cells,
+    likelihood_ratio,
+    outcome_masks,
+    start_from,
+)
 
 _SLACK = 0.004  # variances to 0.4%, so standard errors to 0.2%
 _INFINITE_SE = 50.0  # a coefficient that was still growing when the fit stopped has a far larger one
@@ -18,32 +30,34 @@ def fit_pairs(
     sample: tuple[Array, Array, Array],
     terms: Terms,
     starts: tuple[Array, Array],
+    estimates: bool,
     planes: Array,
     pairs: Array,
-    rows: Rows,
-    fit: Fit,
-    lists: tuple[Array, Array, Array, Array],
-    firth_space: tuple[Array, Array, Array],
-    out: Array,
+    space: tuple[Rows, Fit, tuple[Array, Array, Array], tuple[Array, Array, Array]],
+    found: tuple[Array, Array, Array],
 ) -> None:
-    """Test `pairs` (pairs, 2) into `out`. `sample` is the design, the outcome and a mask of who takes part.
+    """Test `pairs` (pairs, 2) on each outcome, into the arrays of `adjusted.Fits`.
 
-    `starts` are starting values for the ordinary fit and for Firth's.
+    `sample` is the design, the outcomes and a mask of who takes part. `starts` are starting values for
+    the ordinary fit and for Firth's. Without `estimates`, only the statistic has the stated accuracy.
     """
-    design, outcome, everyone = sample
-    mask, members, bounds, theta = lists
+    design, outcomes, everyone = sample
+    rows, fit, (mask, members, bounds), firth_space = space
+    out, theta, fitted = found
     for row in range(len(pairs)):
         for cell in range(CELLS):
             count = select(planes, pairs[row, 0], cell // 3, pairs[row, 1], cell % 3, everyone, mask)
             list_members(mask, count, members, bounds[cell])
             bounds[cell + 1] = bounds[cell] + count
-        gather(rows, design, outcome, members, bounds)
-        result = out[row]
-        describe_cells(rows.counts, result)
-        likelihood_ratio(rows, terms, fit, starts[0], _SLACK, result, theta)
-        if len(terms.columns) == terms.main + 1 and result[DF] and not np.isnan(result[STAT]):
-            result[SEPARATED] = not result[SE] < _INFINITE_SE
-            if result[SEPARATED]:
-                controls, cases = outcome_masks(rows.counts)
-                start_from(fit, len(terms.columns), starts[1])
-                result[BETA], result[SE] = firth(rows, terms, fit, controls | cases, firth_space)
+        for draw in range(len(outcomes)):
+            gather(rows, design, outcomes[draw], members, bounds)
+            result = out[draw, row]
+            describe_cells(rows.counts, result)
+            likelihood_ratio(rows, terms, fit, starts[0], _SLACK if estimates else STEERING, result, theta)
+            controls, cases = outcome_masks(rows.counts)
+            fitted[0] = fitted_cells(terms.rays, 0, controls, cases)
+            if estimates and len(terms.columns) == terms.main + 1 and result[DF] and not np.isnan(result[STAT]):
+                result[SEPARATED] = not result[SE] < _INFINITE_SE
+                if result[SEPARATED]:
+                    start_from(fit, len(terms.columns), starts[1])
+                    result[BETA], result[SE] = firth(rows, terms, fit, controls | cases, firth_space)

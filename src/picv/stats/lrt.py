@@ -12,6 +12,7 @@ FIELDS = ("n", "n_cases", "min_cell", "r2", "df", "stat", "beta", "se", "score",
 N, N_CASES, MIN_CELL, R2, DF, STAT, BETA, SE, SCORE, SCORE_VAR, SEPARATED = range(len(FIELDS))
 
 TOLERANCE = 1e-6  # of each fit's deviance
+STEERING = 0.3  # the `slack` where no variance is reported, so that a Hessian need only steer
 _ALIASED = 1e-9  # a term is aliased if those before it leave less than this share of its sum of squares
 
 

@@ -1,73 +1,51 @@
 """The interaction test for many pairs of one cohort: sends each pair to the right fitter."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from picv.stats import bits, firth, fitter
-from picv.stats.baseline import Baseline, build_baseline, covariate_coefficients
-from picv.stats.batch import CellModel, cell_model, new_batch
+from picv.stats import bits
+from picv.stats.adjusted import Adjusted, Problem
+from picv.stats.baseline import Baseline, build_baseline
+from picv.stats.batch import cell_model, new_batch
 from picv.stats.cell_sums import Variants, add_totals
-from picv.stats.codings import CELLS, Terms, build_terms
 from picv.stats.fast_pairs import screen_pairs
-from picv.stats.general_pairs import fit_pairs
 from picv.stats.jit import Array, aligned, scratch
 from picv.stats.lrt import DF, FIELDS, SEPARATED, STAT
+from picv.stats.pvalues import log_p
 
-
-@dataclass(frozen=True)
-class Problem:
-    """Two nested models for the general fitter, with the samples that they can use."""
-
-    design: Array  # see `fitter.padded_design`
-    terms: Terms
-    usable: Array  # (samples,) bool
+_FEW_PAIRS = 64  # for fewer, the screening kernel's tables cost more than they save
+_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True)
 class Tester:
     """Everything about a screen that no pair changes. Threads share it, and it pickles."""
 
-    outcome: Array  # (samples,) int8
-    autosomal: Problem
-    x_linked: Problem | None  # None if nobody's sex is known
-    start: Array  # the covariate-only fit's coefficients
-    cells: CellModel
-    baseline: Baseline | None  # None if only the general fitter applies
-    separating: bool  # whether the covariates alone make some outcome certain
-    explained: bool  # whether the covariates alone predict every outcome
+    adjusted: Adjusted
+    model: str
+    baseline: Baseline | None = None  # None if only the general fitter applies
 
     @classmethod
-    def prepare(cls, outcome: Array, covariates: Array, male: Array, model: str, covar_interactions: bool) -> "Tester":
-        """`covariates` (samples, k) must be centred and orthogonal, with unit variance. `male` is 1, 0 or NaN."""
-        outcome, k = outcome.astype(np.int8), covariates.shape[1]
-        columns = list(range(1, k + 1))
-        modifiers = columns if covar_interactions else []
-        design = fitter.padded_design(covariates)
-        start = covariate_coefficients(design, outcome, k)
-        predictor = design[:, : k + 1] @ start
-        x_linked = None
-        if (known := ~np.isnan(male)).any():
-            terms = build_terms(model, [*columns, k + 1], [*modifiers, k + 1])
-            spare = k + 1 < design.shape[1]  # a column of padding is free, and no autosomal term reads it
-            design_x = design if spare else fitter.padded_design(np.column_stack([covariates, male]))
-            design_x[:, k + 1] = np.where(known, male, 0)
-            x_linked = Problem(design_x, terms, known)
-        fast = not modifiers and (start.any() or not k)
-        return cls(
-            outcome=outcome,
-            autosomal=Problem(design, build_terms(model, columns, modifiers), np.ones(len(outcome), bool)),
-            x_linked=x_linked,
-            start=start,
-            cells=cell_model(model),
-            baseline=build_baseline(covariates, outcome, predictor, model) if fast else None,
-            separating=bool((np.abs(predictor) > 10).any()),
-            explained=bool((np.where(outcome, predictor, -predictor) > 10).all()),
-        )
+    def prepare(cls, adjusted: Adjusted, model: str) -> "Tester":
+        if adjusted.k and (adjusted.crossed or not adjusted.start.any()):
+            return cls(adjusted, model)
+        return cls(adjusted, model, build_baseline(adjusted.covariates, adjusted.outcome, adjusted.predictor, model))
 
-    def problem(self, on_x: bool) -> Problem:
-        return self.x_linked if on_x and self.x_linked else self.autosomal
+    @property
+    def samples(self) -> int:
+        return len(self.adjusted.outcome)
+
+    @cached_property
+    def _autosomal(self) -> Problem:
+        return self.adjusted.problem(self.model, False)
+
+    @cached_property
+    def _x_linked(self) -> Problem:
+        return self.adjusted.problem(self.model, True)
 
     def realigned(self) -> "Tester":
         """This tester, fit for use after unpickling."""
@@ -82,66 +60,73 @@ class Tester:
 
     @property
     def bytes_per_variant(self) -> int:
-        return 16 * (bits.word_count(len(self.outcome)) + self._totals_width)
+        return 16 * (bits.word_count(self.samples) + self._totals_width)
 
     def new_variants(self, capacity: int) -> Variants:
         return Variants(
-            planes=scratch((capacity, 2, bits.word_count(len(self.outcome))), np.uint64),
+            planes=scratch((capacity, 2, bits.word_count(self.samples)), np.uint64),
             commonest=np.zeros(capacity, np.int8),
             totals=scratch((capacity, 2, self._totals_width)),
         )
 
     def put(self, doses: Array, variants: Variants, first: int) -> Array:
-        """Pack (variants, samples) `doses` from row `first`. Returns the tally of `bits.pack`."""
+        """Pack (variants, samples) `doses` from row `first`. Returns the tally of `bits.pack_minor`."""
         last = first + len(doses)
-        tally = bits.pack(doses, variants.planes[first:last])
+        tally = bits.pack_minor(doses, variants.planes[first:last])
         minor_first = np.where(tally[:, [2]] > tally[:, [0]], tally[:, 2::-1], tally[:, :3])
         variants.commonest[first:last] = minor_first.argmax(1)
-        if self.baseline and self._totals_width:
-            add_totals(self.baseline, variants, first, last, *self._lists())
+        self._add_totals(variants, first, last)
         return tally
 
-    def _lists(self) -> tuple[Array, Array]:
-        words = bits.word_count(len(self.outcome))
-        return scratch(words, np.uint64), np.zeros(64 * words + bits.LIST_SLACK, np.int32)
+    def _add_totals(self, variants: Variants, first: int, last: int) -> None:
+        if self.baseline and self._totals_width:
+            add_totals(self.baseline, variants, first, last, *bits.new_lists(self.samples))
 
-    def test(self, variants: Variants, pairs: Array, on_x: Array) -> Array:
-        """(pairs, len(FIELDS)) results for `pairs` (pairs, 2) of rows of `variants`."""
+    def adopt(self, variants: Variants) -> Variants:
+        """Variants that another tester packed, with this one's totals."""
+        own = variants._replace(totals=scratch((len(variants.planes), 2, self._totals_width)))
+        self._add_totals(own, 0, len(own.planes))
+        return own
+
+    def _problems(self, autosomal: Array, on_x: Array) -> Iterator[tuple[Problem, Array]]:
+        if autosomal.any():
+            yield self._autosomal, autosomal
+        if on_x.any() and self._x_linked.usable.any():
+            yield self._x_linked, on_x
+
+    def test(self, variants: Variants, pairs: Array, on_x: Array, estimates: bool = True) -> Array:
+        """(pairs, len(FIELDS)) results for `pairs` (pairs, 2) of rows of `variants`. All NaN on X if no sex is known."""
         out = np.full((len(pairs), len(FIELDS)), np.nan)
         if self.baseline:
             out[~on_x] = self._fast(self.baseline, variants, pairs[~on_x])
         undone = (out[:, DF] != 0) & np.isnan(out[:, STAT])
-        for problem, chosen in ((self.autosomal, undone & ~on_x), (self.x_linked, on_x)):
-            if problem and chosen.any():
-                out[chosen] = self._general(problem, variants, pairs[chosen])
+        for problem, chosen in self._problems(undone & ~on_x, on_x):
+            out[chosen] = self.adjusted.fit(problem, variants.planes, pairs[chosen], estimates=estimates).values[0]
         return out
 
     def _fast(self, baseline: Baseline, variants: Variants, pairs: Array) -> Array:
-        out = np.empty((len(pairs), len(FIELDS)))
-        space = new_batch(baseline, self.cells)
-        screen_pairs(baseline, self.cells, self.autosomal.terms.rays, variants, pairs, *space, out)
-        if len(self.cells.codes) == self.cells.main + 1:
+        out, cells = np.empty((len(pairs), len(FIELDS))), cell_model(self.model)
+        screen_pairs(baseline, cells, self._autosomal.terms.rays, variants, pairs, *new_batch(baseline, cells), out)
+        if len(cells.codes) == cells.main + 1:
             out[:, SEPARATED] = 0  # it takes only pairs with a finite estimate
         return out
 
-    def _general(self, problem: Problem, variants: Variants, pairs: Array) -> Array:
-        out = np.empty((len(pairs), len(FIELDS)))
-        size = len(problem.terms.columns)
-        rows, fit = fitter.new_workspace(problem.design, size)
-        lists = *self._lists(), np.zeros(CELLS + 1, np.int64), np.zeros((2, size))
-        sample = problem.design, self.outcome, bits.to_mask(problem.usable)
-        # Firth's likelihood can have two modes. Start far from a separated covariate's runaway estimate, as R does.
-        starts = self.start, self.start * (not self.separating)
-        fit_pairs(
-            sample,
-            problem.terms,
-            starts,
-            variants.planes,
-            pairs,
-            rows,
-            fit,
-            lists,
-            firth.new_scratch(rows, fit),
-            out,
-        )
-        return out
+    def least_log_p(self, variants: Variants, pairs: Array, on_x: Array, outcomes: Array) -> Array:
+        """For each of `outcomes` (draws, samples) in place of the real one, the log of the pairs' smallest p."""
+
+        def least(values: Array) -> Array:
+            return np.nan_to_num(log_p(values[..., STAT], values[..., DF])).reshape(values.shape[:-1]).min(-1)
+
+        found = np.zeros(len(outcomes))
+        if len(pairs) < _FEW_PAIRS:
+            for problem, chosen in self._problems(~on_x, on_x):
+                fits = self.adjusted.fit(problem, variants.planes, pairs[chosen], outcomes, estimates=False)
+                found = np.minimum(found, least(fits.values))
+            return found
+        for draw, outcome in enumerate(outcomes):
+            tester = Tester.prepare(self.adjusted.with_outcome(outcome), self.model)
+            own = tester.adopt(variants)
+            for start in range(0, len(pairs), _CHUNK):
+                chunk = slice(start, start + _CHUNK)
+                found[draw] = min(found[draw], least(tester.test(own, pairs[chunk], on_x[chunk], estimates=False)))
+        return found

@@ -1,0 +1,1 @@
+"""What a run shows to people: summaries, plots and the HTML page."""
