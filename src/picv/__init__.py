@@ -7,11 +7,13 @@ from picv._version import __version__
 
 if TYPE_CHECKING:
     from picv.analysis.demo import demo as demo
+    from picv.analysis.experiment import experiment as experiment
     from picv.analysis.fit_pair import fit_pair as fit_pair
     from picv.analysis.inspect import inspect as inspect
     from picv.analysis.meta import meta as meta
     from picv.analysis.replicate import replicate as replicate
     from picv.analysis.screen import screen as screen
+    from picv.analysis.simulate import simulate as simulate
     from picv.analysis.split import split as split
     from picv.cohort.cohort import Cohort as Cohort
     from picv.cohort.load import load_cohort as load_cohort
@@ -33,6 +35,7 @@ _HOMES = {
     "PICVShuffleSplit": "splitters",
     "Result": "result",
     "demo": "analysis.demo",
+    "experiment": "analysis.experiment",
     "fit_pair": "analysis.fit_pair",
     "inspect": "analysis.inspect",
     "load_cohort": "cohort.load",
@@ -44,6 +47,7 @@ _HOMES = {
     "read_result": "result",
     "replicate": "analysis.replicate",
     "screen": "analysis.screen",
+    "simulate": "analysis.simulate",
     "split": "analysis.split",
 }
 __all__ = ["__version__", *_HOMES]

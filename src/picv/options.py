@@ -1,6 +1,7 @@
 """Options as the command and the API both take them."""
 
 import os
+import shlex
 from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -25,6 +26,12 @@ def names(value: Any) -> list[str]:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def command_line(command: str, given: dict[str, Any]) -> str:
+    """The command with these options, quoted for a shell."""
+    words = [word for name, value in given.items() for item in several(value) for word in (flag(name), str(item))]
+    return shlex.join(["picv", command, *words])
 
 
 def check_whole(name: str, value: Any, least: int) -> None:

@@ -66,6 +66,11 @@ class Result:
     def pairs(self) -> pd.DataFrame:
         return self._frame(".tsv")
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """The same as `pairs`, for results whose rows are something else."""
+        return self.pairs
+
     @cached_property
     def cv(self) -> pd.DataFrame:
         return self._frame(".cv.tsv")

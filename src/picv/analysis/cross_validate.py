@@ -42,6 +42,15 @@ class Plan:
         return results
 
 
+def repeats_table(names: list[pa.Array], values: NDArray[np.float64]) -> pa.Table:
+    """Rows of OUT.cv.tsv, from what `Plan.run` gave for each pair of `names`."""
+    pair, splitter, repeat, fit = np.indices(values.shape[:4]).reshape(4, -1)
+    columns: list[Any] = [side.take(pair) for side in names]
+    columns += [pa.array(SPLITTERS).take(splitter), repeat + 1, pa.array(FITS).take(fit)]
+    columns += [pa.array(column, from_pandas=True) for column in values.reshape(len(pair), -1).T]
+    return pa.table(columns, list(CV_COLUMNS)).cast(pa.schema(CV_COLUMNS))
+
+
 def _one_pair(plan: Plan, store: Store, chosen: Chosen) -> NDArray[np.float64]:
     return plan.run(chosen.open(store), chosen.ids)
 
@@ -68,11 +77,7 @@ class Validation:
         return block["values"]
 
     def _table(self, start: int, values: NDArray[np.float64]) -> pa.Table:
-        pair, splitter, repeat, fit = np.indices(values.shape[:4]).reshape(4, -1)
-        columns: list[Any] = [names.take(start + pair) for names in self.names]
-        columns += [pa.array(SPLITTERS).take(splitter), repeat + 1, pa.array(FITS).take(fit)]
-        columns += [pa.array(column, from_pandas=True) for column in values.reshape(len(pair), -1).T]
-        return pa.table(columns, list(CV_COLUMNS)).cast(pa.schema(CV_COLUMNS))
+        return repeats_table([names[start:] for names in self.names], values)
 
     def of_pair(self, index: int) -> pa.Table:
         within = index % self.starts.step

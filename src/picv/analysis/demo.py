@@ -1,42 +1,33 @@
 """A simulated study, screened from start to finish."""
 
-import shlex
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from picv import options
 from picv.analysis.screen import screen
+from picv.analysis.simulate import simulate
 from picv.io.text import StrPath
+from picv.options import command_line
 from picv.result import Result
-from picv.simulation.people import TwoLocusModel
-from picv.simulation.study import write_study
 
 # About as common as open-angle glaucoma. Risk rises only in carriers of both minor alleles.
-_MODEL = TwoLocusModel((0.35, 0.4), np.array([[0.021, 0.016, 0.012], [0.016, 0.021, 0.027], [0.011, 0.026, 0.056]]))
-_COVARIATES = ["age", "sex", "site", "ancestry"]
+_PENETRANCE = ((0.021, 0.016, 0.012), (0.016, 0.021, 0.027), (0.009, 0.026, 0.064))
 
 
 def demo(*, out: StrPath = "picv-demo", seed: int = 0) -> Result:
     """Write a simulated glaucoma-like study to the folder `out`, and screen it into `out`/demo.*."""
-    options.check_whole("seed", seed, 0)
-    study = Path(out, "study")
-    write_study(study, _MODEL, 1000, 1200, 200, 500, 0.005, _COVARIATES, seed)
-    arguments: dict[str, Any] = {
-        "bfile": str(study),
-        "pheno": f"{study}.pheno.tsv",
-        "pheno_name": "status",
-        "covar_name": ",".join(_COVARIATES),
-        "stratify": "sex,age:3",
-        "pairs": f"{study}.pairs.tsv",
-        "out": str(Path(out, "demo")),
-    }
-    return screen(**arguments)
+    study = simulate(
+        maf=(0.35, 0.4),
+        penetrance=_PENETRANCE,
+        controls=1200,
+        snps=200,
+        missing_rate=0.005,
+        covariates="age,sex,site,ancestry",
+        seed=seed,
+        out=Path(out, "study"),
+    )
+    return screen(**study.options, stratify="sex,age:3", out=str(Path(out, "demo")))
 
 
-def command_line(result: Result) -> str:
+def screen_line(result: Result) -> str:
     """The `picv screen` line that gives a demo's result."""
-    given = result.record["options"]
     names = ("bfile", "pheno", "pheno_name", "covar_name", "stratify", "pairs", "out")
-    return shlex.join(["picv", "screen", *(word for name in names for word in (options.flag(name), given[name]))])
+    return command_line("screen", {name: result.record["options"][name] for name in names})

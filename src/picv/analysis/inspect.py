@@ -1,7 +1,6 @@
 """Show what the inputs hold, and how they would be read and joined. No test is run."""
 
 import re
-import shlex
 from dataclasses import dataclass, field
 from inspect import signature
 from typing import Any
@@ -160,13 +159,7 @@ def _suggestion(given: dict[str, Any], found: Inspection, outcome: str | None, v
     extra: dict[str, Any] = {"pheno_name": outcome, "covar_name": ",".join(covariates + pcs) or None, "pairs": "PAIRS"}
     extra["pcs"] = 6 if not pcs and variants >= _LEAST_VARIANTS else None
     merged = {name: value for name, value in (extra | given).items() if name != "samples"}
-    words = [
-        word
-        for name, value in merged.items()
-        for item in options.several(value)
-        for word in (options.flag(name), str(item))
-    ]
-    return shlex.join(["picv", "screen", *words])
+    return options.command_line("screen", merged)
 
 
 def inspect(

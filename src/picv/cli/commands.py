@@ -86,12 +86,45 @@ def inspect(**arguments: Any) -> None:
 
 
 @cli.command()
+@option("--maf", "X,Y", "The two SNPs' minor allele frequencies. Default: 0.3.")
+@option("--heritability", "X", "Of a purely epistatic table, drawn at random. Default: 0.02.", type=float)
+@option("--prevalence", "X", "Of that table. Default: 0.1.", type=float)
+@option("--penetrance", "FILE", "Your own 3 x 3 table: a file, or nine numbers with commas.")
+@option("--scenario", "N", "One of the PICV paper's 15 tables.", type=int)
+@option("--cases", "N", "Default: 1000.", type=int)
+@option("--controls", "N", "Default: 1000.", type=int)
+@option("--snps", "N", "All SNPs, the two that interact included. Default: 100.", type=int)
+@option("--n-pairs", "N", "Pairs in the list. Default: 500.", type=int)
+@option("--missing-rate", "X", "The share of calls that are missing. Default: 0.", type=float)
+@option("--covariates", "A,B", "Any of age, sex, site and ancestry, each with an effect.", multiple=True)
+@option("--dbgap-layout", None, "Write a folder in the layout of a dbGaP download.")
+@options.seed
+@options.out
+def simulate(**arguments: Any) -> None:
+    """Write a cohort with a known two-locus model."""
+    click.echo(picv.simulate(**given(arguments)))
+
+
+@cli.command()
+@option("--n", "N", "Samples, half of them cases. Default: the paper's 2000 and 10000.", type=int)
+@option("--prevalence", "X", "Default: the paper's 0.5, 0.1 and 0.02.", type=float)
+@option("--cv-repeats", "R", "Splits of each kind. Default: 1000.", type=int)
+@options.seed
+@options.threads
+@options.out
+@options.report
+def experiment(**arguments: Any) -> None:
+    """Rerun the paper's comparison of PICV and random splits."""
+    _show(picv.experiment(**given(arguments)))
+
+
+@cli.command()
 @option("--out", "DIR", "The folder to write. Default: picv-demo.")
 @options.seed
 def demo(**arguments: Any) -> None:
     """Simulate a glaucoma-like study, and screen it."""
-    from picv.analysis.demo import command_line
+    from picv.analysis.demo import screen_line
 
     result = picv.demo(**given(arguments))
-    click.echo(f"The study is simulated; v1 and v2 interact. It was screened with:\n\n{command_line(result)}\n")
+    click.echo(f"The study is simulated; v1 and v2 interact. It was screened with:\n\n{screen_line(result)}\n")
     _show(result)

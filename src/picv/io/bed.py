@@ -11,11 +11,19 @@ from numpy.typing import NDArray
 from picv.errors import InputError, require
 from picv.io.genotypes import MISSING_DOSE, Rows
 
-_BY_SAMPLE, _BY_VARIANT = b"\x6c\x1b\x00", b"\x6c\x1b\x01"
+_BY_SAMPLE, BY_VARIANT = b"\x6c\x1b\x00", b"\x6c\x1b\x01"
 # The four calls in each possible byte, as one word. Looking them up is ten times as fast as
 # bed-reader's decoder, and releases the GIL.
 _DOSES = np.array([2, MISSING_DOSE, 1, 0], np.int8)
 _CALLS = _DOSES[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3].copy().view(np.int32)[:, 0]
+
+
+def encode(doses: NDArray[np.int8]) -> bytes:
+    """(variants, samples) doses as records."""
+    codes = np.zeros((len(doses), -(-doses.shape[1] // 4) * 4), np.int8)
+    codes[:, : doses.shape[1]] = 2 * (doses.view(np.uint8) < 2).view(np.int8) + (doses <= 0)
+    words = codes.view("<u4")
+    return (words * np.uint32(0x01041040) >> 24).astype(np.uint8).tobytes()  # gathers each word's four codes
 
 
 @dataclass
@@ -41,7 +49,7 @@ class Bed:
         size = self._size(expected)
         sizes = f"{size:,} bytes, and {self.variants:,} variants x {self.samples:,} samples need {expected:,}"
         require(
-            start in (_BY_SAMPLE, _BY_VARIANT),
+            start in (_BY_SAMPLE, BY_VARIANT),
             f"{self.path} is not a PLINK .bed file: its magic number is {start.hex(' ') or 'missing'}, not 6c 1b 01. "
             f"It has {sizes}.",
         )
@@ -58,7 +66,7 @@ class Bed:
 
     def read(self, variants: Rows, samples: Rows | None = None) -> NDArray[np.int8]:
         self.check()  # this may be a worker, whose view of the file can differ
-        if self._bytes([(0, 3)]) == _BY_VARIANT:
+        if self._bytes([(0, 3)]) == BY_VARIANT:
             return self._decode(variants, samples)
         from bed_reader import open_bed
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -32,7 +33,7 @@ def record_beside(file: InputFile) -> dict[str, Any] | None:
 
 
 class Outputs:
-    """The files `prefix` + each of `suffixes`, and the record `prefix`.json that lists them."""
+    """The files `prefix` + each of `suffixes` (which may start with a slash), and the record `prefix`.json that lists them."""
 
     def __init__(self, prefix: StrPath, suffixes: Sequence[str], inputs: Iterable[InputFile] = ()) -> None:
         self.prefix, self.suffixes = Path(prefix).expanduser(), list(suffixes)
@@ -49,17 +50,18 @@ class Outputs:
 
     def staged(self, suffix: str) -> Path:
         """Where to write a file until `commit`."""
-        return self.work / f"new{suffix}"
+        path = self.work / f"new{suffix}"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
 
     def _earlier(self) -> list[Path]:
         """The files that an earlier run with this prefix says it wrote."""
         listed = (read_record(self.path(".json")) or {}).get("outputs")
         names = [name for name in listed if isinstance(name, str)] if isinstance(listed, list) else []
-        return [
-            self.prefix.with_name(name)
-            for name in names
-            if f"{name}.".startswith(self.prefix.name + ".") and Path(name).name == name
-        ]
+        own = (
+            re.escape(self.prefix.name) + r"(\.[^/\\]*|(/\w[^/\\]*)*)"
+        )  # beside the prefix, or in a folder of its name
+        return [self.prefix.parent / name for name in names if re.fullmatch(own, name)]
 
     def protect(self, inputs: Iterable[InputFile]) -> None:
         """Refuse to go on if writing would replace or remove an input, or a file that picv did not write."""
@@ -98,7 +100,7 @@ class Outputs:
             yield
         finally:
             for path in self.work.glob("new*"):
-                path.unlink()
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
             lock.release()
             if not any(self.work.glob("blocks/*.npz")):
                 shutil.rmtree(self.work, ignore_errors=True)
@@ -109,10 +111,12 @@ class Outputs:
         Old files go first and the new record comes next, so that a crash in between never leaves
         files of two runs side by side, or a file that no record lists.
         """
-        names = [self.path(suffix).name for suffix in [*self.suffixes, ".json"]]
+        names = [self.prefix.name + suffix for suffix in [*self.suffixes, ".json"]]
         record = {**new_record(), **record, "outputs": names}
         self.staged(".json").write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
         self.protect([])
+        for suffix in self.suffixes:
+            self.path(suffix).parent.mkdir(parents=True, exist_ok=True)
         for path in self._earlier():
             if path != self.path(".json"):
                 path.unlink(missing_ok=True)

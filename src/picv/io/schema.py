@@ -62,8 +62,21 @@ CV_COLUMNS = {
     ),
 }
 
+EXPERIMENT_COLUMNS = {
+    "n": WHOLE,
+    "prevalence": REAL,
+    "scenario": WHOLE,
+    **dict.fromkeys(("fit", "measure"), TEXT),
+    **dict.fromkeys(("median_picv", "median_random", "max_picv", "max_random", "p"), REAL),
+}
+
 # The columns of each command's OUT.tsv.
-TABLES: dict[str, Columns] = {"screen": PAIR_COLUMNS, "replicate": CLAIM_COLUMNS, "meta": META_COLUMNS}
+TABLES: dict[str, Columns] = {
+    "screen": PAIR_COLUMNS,
+    "replicate": CLAIM_COLUMNS,
+    "meta": META_COLUMNS,
+    "experiment": EXPERIMENT_COLUMNS,
+}
 
 
 def flag_text(marks: Mapping[str, Any], rows: int) -> pa.Array:

@@ -1,14 +1,12 @@
 """OUT.html: one file that needs no network."""
 
-import base64
-import warnings
 from typing import Any
 
-import jinja2
 import pyarrow as pa
 
 from picv.report import figures
 from picv.report.content import PICTURED, Portrait
+from picv.report.html import fill, image
 from picv.report.methods import methods
 from picv.report.text import SELECTED, cells_of
 
@@ -36,14 +34,6 @@ _COLUMNS = (
 _VERDICTS_SHOWN = 200
 
 
-def _image(figure: figures.Plot, text: str) -> dict[str, str]:
-    """As an image, a plot can run nothing and share no IDs with the page."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
-        svg = figure.svg()
-    return {"src": "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode(), "alt": text}
-
-
 def _sortable(table: pa.Table) -> tuple[list[dict[str, Any]], list[list[tuple[str, Any]]]]:
     """The headings, and rows of each cell's text and the number that it sorts by."""
     shown = cells_of(table, _COLUMNS)
@@ -57,9 +47,9 @@ def _sortable(table: pa.Table) -> tuple[list[dict[str, Any]], list[list[tuple[st
 def _portrait(portrait: Portrait, row: dict[str, Any]) -> dict[str, Any]:
     names = [row.get(f"tested{side}") or row[f"snp{side}"] for side in "12"]
     labels = [figures.genotype_labels(row[f"effect_allele{side}"], row[f"other_allele{side}"]) for side in "12"]
-    images = [_image(figures.interaction(portrait.odds, names, labels), "Adjusted odds ratios by genotype pair")]
+    images = [image(figures.interaction(portrait.odds, names, labels), "Adjusted odds ratios by genotype pair")]
     if portrait.cv is not None:
-        images.append(_image(figures.consistency(portrait.cv.to_pandas()), "PICV beside random splits"))
+        images.append(image(figures.consistency(portrait.cv.to_pandas()), "PICV beside random splits"))
     return {"names": names, "labels": labels, "counts": portrait.counts.tolist(), "images": images}
 
 
@@ -69,7 +59,7 @@ def render(record: dict[str, Any], table: pa.Table, model: list[str], portraits:
     pairs: list[dict[str, Any]]
     if command == "meta":
         plots = [figures.forest(row, record["options"]["tables"]) for row in rows]
-        pairs = [{"images": [_image(plot, "Each cohort's result, and their combination")]} for plot in plots]
+        pairs = [{"images": [image(plot, "Each cohort's result, and their combination")]} for plot in plots]
     else:
         pairs = [_portrait(portrait, rows[portrait.row]) for portrait in portraits]
     for index, pair in enumerate(pairs):
@@ -79,16 +69,14 @@ def render(record: dict[str, Any], table: pa.Table, model: list[str], portraits:
     claims = (
         table.select(["snp1", "snp2", "verdict", "reason"]).slice(0, _VERDICTS_SHOWN) if "verdicts" in tests else None
     )
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("picv.report", "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
-    return templates.get_template("page.html").render(
+    return fill(
+        "pairs.html",
         title=_TITLES[command],
         record=record,
         doubts=[note for note in record["shown"]["notes"] if command == "screen" and "artefact" in note],
         claims=[] if claims is None else claims.to_pylist(),
         model=model,
-        qq=_image(figures.qq(tests["qq"]), "Observed against expected p-values"),
+        qq=image(figures.qq(tests["qq"]), "Observed against expected p-values"),
         headings=headings,
         cells=cells,
         pairs=pairs,

@@ -1,39 +1,15 @@
 """Draw cases and controls from a population in which two SNPs act through a penetrance table."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from picv.errors import require
+from picv.simulation.models import TwoLocusModel
 
 SITES = ("east", "north", "west")
 # Each covariate's log odds ratio: per year of age, for men, for the west site, and per SD of ancestry.
 EFFECTS = {"age": 0.04, "sex": 0.3, "site": 0.4, "ancestry": 0.3}
-
-
-def hardy_weinberg(maf: float) -> NDArray[np.float64]:
-    return np.array([(1 - maf) ** 2, 2 * maf * (1 - maf), maf**2])
-
-
-@dataclass(frozen=True)
-class TwoLocusModel:
-    maf: tuple[float, float]
-    penetrance: NDArray[np.float64]  # [copies of the first SNP's minor allele, copies of the second's]
-
-    @property
-    def frequencies(self) -> NDArray[np.float64]:
-        return np.outer(*map(hardy_weinberg, self.maf))
-
-    @property
-    def prevalence(self) -> float:
-        return float((self.frequencies * self.penetrance).sum())
-
-    @property
-    def heritability(self) -> float:
-        k = self.prevalence
-        return float((self.frequencies * (self.penetrance - k) ** 2).sum() / (k * (1 - k)))
 
 
 def _population(count: int, rng: np.random.Generator) -> pd.DataFrame:
