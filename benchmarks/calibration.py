@@ -2,7 +2,7 @@
 
     python benchmarks/calibration.py [--sets N] [--processes N] [PART ...]
 
-PART is one of: pairs, genes, artefacts, power. Every data set is seeded, and goes through the public API.
+PART is one of: pairs, genes, artefacts, power, families. Every data set is seeded, and goes through the public API.
 """
 
 import argparse
@@ -130,6 +130,30 @@ def power(over: Over, sets: int) -> None:
         show(name, level, f"{rows.power.mean():.1%}", rate(rows.p_boot.fillna(rows.p) <= level))
 
 
+def family(seed: int, kind: str) -> bool:
+    """Whether a method makes any finding at 5% among 20 SNPs in LD with main effects and confounding, but no interaction."""
+    doses, status, covariates = Design(1000, (0.15, 0.45), snps=10, main=0.3).draw(seed)
+    if kind == "mbmdr without covariates":  # then nothing may confound
+        doses, status = doses[:, ::2], np.random.default_rng(seed).random(len(status)) < expit(0.3 * doses[:, 0] - 0.5)
+    adjusted = None if "without" in kind else covariates.to_numpy()
+    cohort = picv.Cohort.from_arrays(doses[:, ::3] if kind == "mbmdr with covariates" else doses, status, adjusted)
+    common = {"seed": seed, "threads": 1}
+    if kind.startswith("mbmdr"):
+        return (picv.mbmdr(cohort, all_pairs=True, permutations=199, **common).pairs.p_maxt <= 0.05).any()
+    common |= {"cv_repeats": 0, "no_report": True}
+    if kind.startswith("p_maxt"):
+        return (picv.screen(cohort, all_pairs=True, permutations=99, **common).pairs.p_maxt <= 0.05).any()
+    ranking = picv.rank(cohort, top=10, seed=seed, threads=1)
+    return picv.screen(ranking.held_out, ranking.candidates, **common).record["tests"]["significant"] > 0
+
+
+def families(over: Over, sets: int) -> None:
+    show("Method", "Null data sets with any finding at 5%")
+    show(*["---"] * 2)
+    for kind in ("rank, then screen", "mbmdr without covariates", "mbmdr with covariates", "p_maxt of a screen"):
+        show(kind, rate(pd.Series(over(partial(family, kind=kind), sets * 2 // 5))))
+
+
 def main(parts: list[Callable[[Over, int], None]], sets: int) -> None:
     named = {part.__name__: part for part in parts}
     parser = argparse.ArgumentParser()
@@ -144,4 +168,4 @@ def main(parts: list[Callable[[Over, int], None]], sets: int) -> None:
 
 
 if __name__ == "__main__":
-    main([pairs, genes, artefacts, power], 5000)
+    main([pairs, genes, artefacts, power, families], 5000)

@@ -158,3 +158,10 @@ def test_a_gzip_bomb_is_refused(files, monkeypatch):
     Path("bomb.gz").write_bytes(gzip.compress(b"a\tb\n" * (1 << 21)))
     with refused("once uncompressed"):
         picv.load_cohort(**files | {"pheno": "bomb.gz"})
+
+
+@pytest.mark.parametrize("other", [" ", ","])
+def test_rows_added_with_another_separator(people, files, other):
+    lines = Path(files["pheno"]).read_text().replace("New York", "NY").splitlines(keepends=True)
+    Path("joined").write_text("".join(lines[:-20]) + "".join(lines[-20:]).replace("\t", other))
+    assert picv.load_cohort(**files | {"pheno": "joined"}).n == len(people.status)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
+from picv import limits
 from picv.errors import require
 
 Names = str | Iterable[str] | None  # "a,b" or ["a", "b"]
@@ -39,6 +40,11 @@ def check_whole(name: str, value: Any, least: int) -> None:
         isinstance(value, Integral) and int(value) >= least,
         f"{flag(name)} must be a whole number from {least} up, not {value!r}.",
     )
+
+
+def check_draws(name: str, value: Any) -> None:
+    check_whole(name, value, 0)
+    limits.check(value, limits.DRAWS, flag(name), "Ask for fewer.")
 
 
 def check_share(name: str, value: Any, *, zero: bool = False, one: bool = False) -> None:

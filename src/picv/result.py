@@ -1,5 +1,6 @@
 """What an analysis returns, and how it is stored and reopened."""
 
+import json
 import shutil
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -14,7 +15,7 @@ import pyarrow.compute as pc
 from picv.errors import InputError, require
 from picv.io import tsv
 from picv.io.numbers import NUMBER
-from picv.io.outputs import FORMAT_VERSION, Outputs, read_record
+from picv.io.outputs import FORMAT_VERSION, ORIGIN, Outputs, read_record
 from picv.io.schema import CV_COLUMNS, TABLES
 from picv.io.text import InputFile, StrPath
 from picv.report.text import summary_html
@@ -62,9 +63,15 @@ class Result:
             require(len(table) == rows, f"{self.parts[suffix]} has {len(table):,} rows, but was written with {rows:,}.")
         return _to_frame(table, types)
 
+    def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """So that a later run can tell whether these rows came from its own people."""
+        kept = ("command", "seed", "options", "cohort", "tests")
+        frame.attrs[ORIGIN] = json.dumps({key: self.record[key] for key in kept if key in self.record})
+        return frame
+
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        return self._frame(".tsv")
+        return self._marked(self._frame(".tsv"))
 
     @property
     def table(self) -> pd.DataFrame:

@@ -43,7 +43,13 @@ class Job:
     workers: Threads
 
     def each(
-        self, label: str, work: Work, items: Sequence[Any], size: int, take: Callable[[int, NDArray[Any]], object]
+        self,
+        label: str,
+        work: Work,
+        items: Sequence[Any],
+        size: int,
+        take: Callable[[int, NDArray[Any]], object],
+        unit: str = "pairs",
     ) -> None:
         """Do `work` on `items` in saved blocks of `size`, and pass `take` each block's start and values."""
         pending, done = [], 0
@@ -53,7 +59,7 @@ class Job:
             else:
                 take(start, saved["values"])
                 done += len(saved["values"])
-        with progress(label, len(items), "pairs", done) as advance:
+        with progress(label, len(items), unit, done) as advance:
 
             def finish(start: int, block: Block) -> None:
                 self.blocks.put(f"{label}-{start}", block)

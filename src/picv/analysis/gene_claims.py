@@ -10,10 +10,9 @@ from picv.analysis.splitting import pair_rng
 from picv.analysis.statuses import LOG_P, OK, settle
 from picv.analysis.store import Store
 from picv.stats.cell_sums import Variants
-from picv.stats.resampling import expit, sequential_p
+from picv.stats.resampling import TIE, expit, sequential_p
 from picv.stats.tester import Tester
 
-_TIE = 5e-4  # in log p
 _CHUNK = 1 << 18
 
 
@@ -56,7 +55,7 @@ def gene_log_p(seed: int, most: int, store: Store, request: tuple[GeneClaim, flo
     (variants, _, pairs, on_x), tester = claim.open(store), Tester(store.tester.adjusted, claim.model)
 
     def reaches(outcomes: NDArray[np.int8]) -> NDArray[np.bool_]:
-        return tester.least_log_p(variants, pairs, on_x, outcomes) <= best + _TIE
+        return tester.least_log_p(variants, pairs, on_x, outcomes) <= best + TIE / 2
 
     rng = pair_rng(seed, "genes", (claim.names[0].upper(), claim.names[1].upper()))
     return min(bound, float(np.log(sequential_p(expit(tester.adjusted.predictor), reaches, rng, most))))

@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from picv import options
 from picv.analysis.combine import combine, line_up
+from picv.analysis.origin import origin_of
 from picv.analysis.overlap import share_people
 from picv.analysis.record import log_text, start_record
 from picv.analysis.rows import p_columns
 from picv.analysis.settings import output_files
 from picv.analysis.summary import SHOWN, opening_lines, untested_text
 from picv.errors import require, some
-from picv.io.outputs import record_beside
 from picv.io.schema import META_COLUMNS, REAL, WHOLE, flag_text, typed_table
 from picv.io.summaries import read_summaries
 from picv.io.text import InputFile, StrPath
@@ -52,11 +52,11 @@ def _as_source(table: Any) -> Any:
 
 def _read(source: Any, number: int) -> _Cohort:
     name = str(source) if isinstance(source, InputFile) else f"cohort {number}"
-    record = record_beside(source) if isinstance(source, InputFile) else getattr(source, "record", None)
-    rows = read_summaries(source.pairs if isinstance(source, Result) else source, name)
+    source = source.pairs if isinstance(source, Result) else source
+    rows = read_summaries(source, name)
     unknown = set(rows.model.unique()) - set(CODINGS)
     require(not unknown, f"{name}, column model: {some(unknown)} is not one of {', '.join(CODINGS)}.")
-    return _Cohort(name, rows, record if isinstance(record, dict) else {})
+    return _Cohort(name, rows, origin_of(source) or {})
 
 
 def _check(cohorts: list[_Cohort], rows: pd.DataFrame) -> None:

@@ -26,6 +26,11 @@ def _signs(ids: NDArray[np.uint64], calls: NDArray[np.uint64]) -> str:
     return "".join(np.array(list("-0+"))[np.sign(sums).astype(int) + 1])
 
 
+def id_hashes(cohort: Cohort) -> NDArray[np.uint64]:
+    names = both_ids(*cohort.genotypes.samples.select(["fid", "iid"]).take(cohort.kept).columns)
+    return pd.util.hash_array(names.to_numpy(zero_copy_only=False), categorize=False)
+
+
 def sketch(cohort: Cohort, markers: list[str] | None = None) -> Sketch:
     """`markers` are those of another run's sketch, to compare with."""
     variants = cohort.genotypes.variants
@@ -37,8 +42,7 @@ def sketch(cohort: Cohort, markers: list[str] | None = None) -> Sketch:
     calls = np.zeros(cohort.n, np.uint64)
     for marker in doses:
         calls = calls << np.uint64(1) | (marker == 1)
-    names = both_ids(*cohort.genotypes.samples.select(["fid", "iid"]).take(cohort.kept).columns)
-    ids = pd.util.hash_array(names.to_numpy(zero_copy_only=False), categorize=False)
+    ids = id_hashes(cohort)
     return {
         "markers": [name for name, row in zip(markers, rows, strict=True) if row >= 0],
         "signs": _signs(ids, calls),

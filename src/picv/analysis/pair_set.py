@@ -130,23 +130,25 @@ def listed_pairs(
     return PairSet(names, *to_slots(panel, variants), rows, others, listed.source, matcher.files, matcher.log)
 
 
-def every_pair(panel: Panel, variants: Any, max_p: float) -> PairSet:
-    """All pairs of the variants in a file or a sequence, or with True of all that pass the cohort's filters."""
-    file = None
+def chosen_variants(panel: Panel, variants: Any) -> tuple[Found, list[InputFile]]:
+    """The variants in a file or a sequence, or with True all that pass the cohort's filters."""
     if variants is True:
         rows = np.arange(len(panel.genotypes.variants))
         rows = rows[panel.passes(rows)]
-        found = Found(rows, flat(panel.genotypes.variants["id"].take(rows)))
-    else:
-        names, file = read_variant_list(variants, panel.lookup.known)
-        found = panel.lookup.find(names)
-        first = found.rows < 0  # of several spellings of one variant, keep the first
-        first[np.unique(found.rows, return_index=True)[1]] = True
-        found = Found(found.rows[first], found.names.filter(first))
+        return Found(rows, flat(panel.genotypes.variants["id"].take(rows))), []
+    names, file = read_variant_list(variants, panel.lookup.known)
+    found = panel.lookup.find(names)
+    first = found.rows < 0  # of several spellings of one variant, keep the first
+    first[np.unique(found.rows, return_index=True)[1]] = True
+    return Found(found.rows[first], found.names.filter(first)), [file] if file else []
+
+
+def every_pair(panel: Panel, variants: Any, max_p: float) -> PairSet:
+    found, files = chosen_variants(panel, variants)
     count = len(found.rows) * (len(found.rows) - 1) // 2
     require(count, "--all-pairs needs at least two variants.")
     limits.check(count, limits.PAIRS, "Pairs", "Give --all-pairs a shorter list of variants.")
     limits.check(int(count * max_p), limits.ROWS_WRITTEN, "Rows to write", "Keep only the best, with a small --max-p.")
     log = [f"All {count:,} pairs of {len(found.rows):,} variants."]
-    source = str(file or "--all-pairs")
-    return PairSet(found.names, *to_slots(panel, found.rows), None, pa.table({}), source, [file] if file else [], log)
+    source = str(files[0]) if files else "--all-pairs"
+    return PairSet(found.names, *to_slots(panel, found.rows), None, pa.table({}), source, files, log)

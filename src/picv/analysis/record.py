@@ -26,7 +26,7 @@ def _version(package: str) -> str:
 def given_options(arguments: dict[str, Any]) -> dict[str, Any]:
     """A function's `locals()` as its options. A list in memory is not copied into the record."""
     given = {name: value for name, value in arguments.items() if name not in ("cohort", "cohort_options")}
-    for name in {"pairs", "all_pairs"} & set(given):
+    for name in {"pairs", "all_pairs", "extract"} & set(given):
         given[name] = given[name] if isinstance(given[name], str | os.PathLike | bool | None) else "<in memory>"
     return given
 

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from picv import options
 from picv.analysis import follow_up
+from picv.analysis.asking import check_found
 from picv.analysis.chosen import Job
 from picv.analysis.cross_validate import cross_validate
 from picv.analysis.gene_claims import gene_log_p
-from picv.analysis.overlap import analysed_before
+from picv.analysis.origin import check_not_ranked_here, picked_here
 from picv.analysis.pair_set import as_input
 from picv.analysis.proxies import read_reference
 from picv.analysis.record import cohort_record, given_options, log_text, model_lines
 from picv.analysis.rows import partial_names, result_columns, with_carried
-from picv.analysis.settings import Settings, adjust, check_found, digest, output_files, started
+from picv.analysis.settings import Settings, adjust, digest, output_files, started
 from picv.analysis.statuses import LOG_P, STATUSES, tally
 from picv.analysis.summary import SHOWN, opening_lines, samples_text, untested_text
 from picv.analysis.targets import Targets, find_targets
@@ -29,10 +30,9 @@ from picv.cohort.load import given_or_loaded
 from picv.errors import InputError, require
 from picv.io.genotypes import flat
 from picv.io.numbers import to_numbers
-from picv.io.outputs import record_beside
 from picv.io.pair_list import read_pair_list
 from picv.io.schema import ARTEFACT_COLUMNS, CLAIM_COLUMNS, typed_columns
-from picv.io.text import InputFile, StrPath
+from picv.io.text import StrPath
 from picv.report.content import LISTED, PICTURED, Page, Portrait, qq_points
 from picv.report.text import cells_of, summary
 from picv.result import Result, deliver
@@ -84,14 +84,14 @@ def replicate(
     require(pairs is not None, "Name the reported findings with --pairs.")
     options.check_share("proxy_r2", proxy_r2, one=True)
     settings = Settings.of(given)
-    origin, pairs = (pairs.record, pairs.pairs) if isinstance(pairs, Result) else (None, as_input(pairs))
+    pairs = pairs.pairs if isinstance(pairs, Result) else as_input(pairs)
     outputs = output_files(given, [".tsv", ".cv.tsv", ".log"], [pairs, *map(as_input, (variant_map, genes))])
 
     cohort = given_or_loaded(cohort, cohort_options, outputs, threads)
     plan, reference = settings.plan(cohort), None if ld_ref is None else read_reference(ld_ref)
     listed = read_pair_list(pairs, cohort.panel.lookup.known, pair_columns)
-    origin = record_beside(pairs) if isinstance(pairs, InputFile) else origin
-    require(not analysed_before(cohort, origin), _SAME_PEOPLE.format(listed.source))
+    check_not_ranked_here(cohort, pairs)
+    require(not picked_here(cohort, pairs), _SAME_PEOPLE.format(listed.source))
     targets = find_targets(cohort.panel, listed, (variant_map, genes, window), (reference, proxy_r2), model)
     asked = targets.asked
     check_found(cohort, asked, " For SNPs that were not genotyped, add --ld-ref." * (reference is None))

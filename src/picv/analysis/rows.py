@@ -15,12 +15,13 @@ from picv.analysis.statuses import LOG_P, OK, STATUSES
 from picv.cohort.cohort import Cohort
 from picv.io import tsv
 from picv.io.genotypes import flat
-from picv.io.schema import PAIR_COLUMNS, VARIANT_COLUMNS, flag_text, typed_columns
+from picv.io.schema import SCREEN_COLUMNS, VARIANT_COLUMNS, flag_text, typed_columns
 from picv.stats import lrt
 from picv.stats.pvalues import Corrections
+from picv.stats.resampling import TIE, share_reached
 
 LINKED_ABOVE = 0.01  # r2
-_RESULTS = dict(list(PAIR_COLUMNS.items())[2 + 2 * len(VARIANT_COLUMNS) :])
+_RESULTS = dict(list(SCREEN_COLUMNS.items())[2 + 2 * len(VARIANT_COLUMNS) :])
 
 
 def variant_labels(cohort: Cohort, pairs: PairSet, tally: NDArray[Any], major: Any = False) -> pa.Table:
@@ -80,6 +81,7 @@ class Rows:
     # What later steps found for a few pairs: their sorted keys, and values by column or flag.
     late_keys: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     late: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    drawn: NDArray[np.float64] | None = None  # the list's least log p on each resampled outcome, sorted
 
     @classmethod
     def of(cls, cohort: Cohort, pairs: PairSet, tally: NDArray[Any], model: str, corrections: Corrections) -> "Rows":
@@ -100,9 +102,20 @@ class Rows:
         known = self.late_keys[index] == keys
         return {name: np.where(known, values[index], np.nan) for name, values in self.late.items() if known.any()}
 
+    def _p_maxt(self, log_p: NDArray[np.float64]) -> NDArray[np.float64] | None:
+        if self.drawn is None:
+            return None
+        reached = np.searchsorted(self.drawn, log_p + TIE / 2, side="right")
+        return np.where(np.isnan(log_p), np.nan, share_reached(reached, len(self.drawn)))
+
+    def family_wise(self, p: NDArray[np.float64], alpha: float) -> int | None:
+        """How many of `p` are significant by `p_maxt`, if that was asked for."""
+        found = None if self.drawn is None else self._p_maxt(np.log(np.maximum(p, 1e-320)))
+        return None if found is None else int(np.count_nonzero(found <= alpha))
+
     @cached_property
     def names(self) -> list[str]:
-        return with_carried(PAIR_COLUMNS, self.pairs.others.column_names)
+        return with_carried(SCREEN_COLUMNS, self.pairs.others.column_names)
 
     def _results(
         self, rows: NDArray[np.int64], named: NDArray[Any], values: NDArray[np.float64], status: NDArray[Any]
@@ -111,6 +124,7 @@ class Rows:
         others = self._late(pair_keys(self.pairs.slots[named])) | {
             "model": pa.repeat(self.model, len(rows)),
             "partial": self.partial[named[:, 0]] | self.partial[named[:, 1]],
+            "p_maxt": self._p_maxt(values[:, LOG_P]),
             "duplicate": self.pairs.is_repeat(rows),
         }
         columns = typed_columns(_RESULTS, result_columns(values, status, self.corrections, others), len(rows))

@@ -8,13 +8,14 @@ import pyarrow as pa
 
 from picv import options
 from picv.analysis import follow_up
+from picv.analysis.asking import ask
 from picv.analysis.chosen import Chosen, Job
 from picv.analysis.cross_validate import cross_validate
-from picv.analysis.pair_set import as_input, every_pair, listed_pairs, pair_keys, slots_of
+from picv.analysis.pair_set import as_input, pair_keys, slots_of
 from picv.analysis.record import cohort_record, given_options, log_text, model_lines
 from picv.analysis.rows import Rows
 from picv.analysis.scan import Scan, scan
-from picv.analysis.settings import Settings, adjust, check_found, check_model, digest, output_files, started
+from picv.analysis.settings import Settings, adjust, check_model, digest, output_files, started
 from picv.analysis.statuses import LOG_P, OK
 from picv.analysis.summary import screen_summary, untested_text
 from picv.cohort.cohort import Cohort
@@ -48,6 +49,7 @@ def screen(
     cutoff: float | None = None,
     stratify: options.Names = None,
     bootstrap: int | None = None,
+    permutations: int = 0,
     alpha: float = 0.05,
     seed: int = 0,
     max_p: float = 1.0,
@@ -67,24 +69,24 @@ def screen(
     place of `cohort` you may pass those of `load_cohort`.
     """
     given = given_options(locals())
-    pairs, all_pairs = as_input(pairs), None if all_pairs is False else as_input(all_pairs)
+    all_pairs = None if all_pairs is False else all_pairs
     require((pairs is None) != (all_pairs is None), "Give either --pairs or --all-pairs.")
     check_model(model)
     options.check_share("max_p", max_p, one=True)
+    options.check_draws("permutations", permutations)
     settings = Settings.of(given)
-    outputs = output_files(given, [".tsv", ".cv.tsv", ".log"], [pairs, all_pairs, *map(as_input, (variant_map, genes))])
+    outputs = output_files(
+        given, [".tsv", ".cv.tsv", ".log"], list(map(as_input, (pairs, all_pairs, variant_map, genes)))
+    )
 
     cohort = given_or_loaded(cohort, cohort_options, outputs, threads)
     plan = settings.plan(cohort)
-    asked = (
-        every_pair(cohort.panel, all_pairs, max_p)
-        if pairs is None
-        else listed_pairs(cohort.panel, pairs, pair_columns, variant_map, genes, window)
-    )
-    check_found(cohort, asked)
+    asked = ask(cohort, pairs, all_pairs, given)
     tester, top = Tester.prepare(adjust(cohort, covar_interactions), model), settings.validated(len(asked))
 
-    with started(cohort, asked, tester, outputs, given, settings, max_p, digest(*plan.splitting.levels)) as job:
+    with started(
+        cohort, asked, tester, outputs, given, settings, max_p, permutations, digest(*plan.splitting.levels)
+    ) as job:
         done = scan(job, asked, max_p, max(top, LISTED))
         if not done.tested:
             job.blocks.discard()
@@ -99,6 +101,10 @@ def screen(
         late["selected"] = np.full(len(validation), len(validation) < done.tested)
         followed, significant, doubts = _follow_up(cohort, job, settings, done, best[:_FOLLOWED])
         rows.add(keys, late | followed)
+        if permutations:
+            from picv.analysis.family_wise import least_log_p
+
+            rows.drawn = least_log_p(job, asked, permutations, seed)
 
         table = rows.table(done.best_rows[:LISTED], done.best_values[:LISTED], np.full(len(keys[:LISTED]), OK))
         record = cohort_record("screen", cohort, given, asked.files, job.store.digest)
@@ -109,6 +115,7 @@ def screen(
             "status": done.statuses,
             "models": [model],
             "strata": options.names(stratify),
+            "family_wise": rows.family_wise(done.p, alpha),
             "qq": qq_points(done.p, done.tested, done.best_values[:, LOG_P]),
         }
         record["rows"] = {".tsv": done.written, ".cv.tsv": 4 * cv_repeats * len(validation)}

@@ -16,7 +16,7 @@ from picv.analysis.pair_set import PairSet
 from picv.analysis.splitting import Splitting
 from picv.analysis.store import Store
 from picv.cohort.cohort import Cohort
-from picv.errors import InputError, require, some
+from picv.errors import require, some
 from picv.io.blocks import Blocks, SavedBlocks
 from picv.io.outputs import Outputs, new_record
 from picv.io.text import InputFile
@@ -61,8 +61,7 @@ class Settings:
         if self.cutoff is not None:
             options.check_share("cutoff", self.cutoff)
         if self.bootstrap is not None:
-            options.check_whole("bootstrap", self.bootstrap, 0)
-            limits.check(self.bootstrap, limits.DRAWS, "--bootstrap", "Leave it out for the default.")
+            options.check_draws("bootstrap", self.bootstrap)
         options.check_share("alpha", self.alpha)
 
     def plan(self, cohort: Cohort) -> Plan:
@@ -91,17 +90,11 @@ def adjust(cohort: Cohort, covar_interactions: bool = False) -> Adjusted:
     return adjusted
 
 
-def check_found(cohort: Cohort, asked: PairSet, further: str = "") -> None:
-    if not len(asked.variants):
-        raise InputError(
-            f"{asked.source}: no pair could be tested, since none of its variants ({some(asked.names, 3)}) is among those of the "
-            f"genotypes ({some(cohort.genotypes.variants['id'], 3)}) and passes the filters. "
-            f"If the two name variants differently, add --variant-map; if the list names genes, add --genes.{further}"
-        )
-
-
 def digest(*arrays: Any) -> str:
-    return hashlib.sha256(b"".join(np.asarray(array).tobytes() for array in arrays)).hexdigest()
+    found = hashlib.sha256()
+    for array in arrays:
+        found.update(np.ascontiguousarray(array).data)
+    return found.hexdigest()
 
 
 def _fingerprint(cohort: Cohort, asked: PairSet, calls: str, settings: str) -> dict[str, str]:

@@ -17,28 +17,25 @@ from picv.stats.allocation import Strata, as_fraction, level_codes
 _MOST_LEVELS = 20  # a measurement with more values than this must be cut into bins
 
 
-def _stratum_codes(cohort: Cohort, item: str) -> NDArray[np.int64]:
+def stratum_codes(cohort: Cohort, item: str, option: str = "--stratify") -> tuple[NDArray[np.int64], pd.Series]:
+    """Each sample's level of a column, or its bin for "name:bins"; and the column."""
     name, _, bins = item.rpartition(":") if ":" in item and not cohort.columns.has(item) else (item, "", "")
-    leak = "Stratifying on the outcome within cells leaks it into the held-out part, so leave it out of --stratify."
+    leak = f"Stratifying on the outcome within cells leaks it into the held-out part, so leave it out of {option}."
     require(fold(name) != fold(cohort.outcome_name), f"{name} is the outcome. {leak}")
-    values = cohort.values(name, "--stratify")
+    values = cohort.values(name, option)
     if bins:
-        require(
-            bins.isdecimal() and 2 <= int(bins) <= 1000, f"--stratify {item}: after the colon, give 2 to 1000 bins."
-        )
-        require(
-            values.dtype != "category", f"--stratify {item}: {name} holds categories, which cannot be cut into bins."
-        )
+        require(bins.isdecimal() and 2 <= int(bins) <= 1000, f"{option} {item}: after the colon, give 2 to 1000 bins.")
+        require(values.dtype != "category", f"{option} {item}: {name} holds categories, which cannot be cut into bins.")
     else:
         few = values.dtype == "category" or values.nunique() <= _MOST_LEVELS
         require(
             few,
-            f"--stratify: {name} is a measurement with {values.nunique():,} values. Cut it into bins, as in {name}:4.",
+            f"{option}: {name} is a measurement with {values.nunique():,} values. Cut it into bins, as in {name}:4.",
         )
     codes = level_codes(values.to_numpy(), int(bins) if bins else None)
     mixed = pd.Series(cohort.outcome).groupby(codes).nunique().max() > 1
     require(mixed, f"{name} gives the outcome away: none of its levels holds both cases and controls. {leak}")
-    return codes
+    return codes, values
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ class Splitting:
         options.check_share("train_fraction", train_fraction)
         options.check_whole("seed", seed, 0)
         return cls(
-            [_stratum_codes(cohort, item) for item in options.names(stratify)], as_fraction(train_fraction), seed
+            [stratum_codes(cohort, item)[0] for item in options.names(stratify)], as_fraction(train_fraction), seed
         )
 
     def splitter(

@@ -13,6 +13,7 @@ from picv.errors import require
 from picv.parallel import Threads
 from picv.progress import progress
 from picv.stats.cell_sums import Variants
+from picv.stats.jit import aligned
 from picv.stats.tester import Tester
 
 STORE_BYTES = 384 << 20  # for the packed variants; plus room for
@@ -77,12 +78,18 @@ class Store:
             require(same, "The genotypes it read differ from those read when the run began.")
         return variants
 
+    def _whole(self) -> Variants:
+        with self._lock:
+            self._variants = self._variants or self.load(np.arange(self.count))
+        return self._variants
+
+    def packed(self, pairs: NDArray[Any]) -> tuple[Variants, NDArray[np.int64]]:
+        """The variants of (pairs, 2) slots alone, and the pairs as rows of those."""
+        slots, local = np.unique(pairs, return_inverse=True)
+        variants = Variants(*(aligned(part[slots]) for part in self._whole())) if self.resident else self.load(slots)
+        return variants, local.reshape(-1, 2)
+
     def test(self, pairs: NDArray[np.int64]) -> NDArray[np.float64]:
         """See `Tester.test`. `pairs` (pairs, 2) are slots."""
         on_x = self.reader.on_x[pairs[:, 0]] | self.reader.on_x[pairs[:, 1]]
-        if not self.resident:
-            slots, local = np.unique(pairs, return_inverse=True)
-            return self.tester.test(self.load(slots), local.reshape(-1, 2), on_x)
-        with self._lock:
-            self._variants = self._variants or self.load(np.arange(self.count))
-        return self.tester.test(self._variants, pairs, on_x)
+        return self.tester.test(*((self._whole(), pairs) if self.resident else self.packed(pairs)), on_x)

@@ -33,7 +33,7 @@ def screen_summary(
 ) -> dict[str, Any]:
     tested = f"{record['tests']['distinct']:,} distinct pairs tested, {record['options']['model']} model"
     best, notes = best.slice(0, SHOWN), [*doubts]
-    table = cells_of(best, ["snp1", "snp2", "n", "df", "stat", "p", "p_bonferroni", "q_bh", "p_boot", "beta"])
+    table = cells_of(best, ["snp1", "snp2", "n", "df", "stat", "p", "p_bonferroni", "q_bh", "p_boot", "p_maxt", "beta"])
     if len(validation):
         auc = zip(validation.median("test_auc", fit="main")[:SHOWN], validation.median("test_auc"), strict=False)
         gains = [f"{cell(a, '.3f')} to {cell(b, '.3f')}" for a, b in auc]
@@ -41,4 +41,7 @@ def screen_summary(
         notes.append("Held-out AUC is the median over PICV splits, without and then with the interaction.")
     table["flags"] = best["flags"].to_pylist()
     notes += [SELECTED] * any("selected" in flags for flags in table["flags"])
-    return summary(opening_lines(record, f"{samples_text(record)}; {tested}."), table, notes)
+    lines = opening_lines(record, f"{samples_text(record)}; {tested}.")
+    if draws := record["options"]["permutations"]:
+        lines.append(f"Significant by p_maxt, from {draws:,} draws: {record['tests']['family_wise']:,}.")
+    return summary(lines, table, notes)

@@ -27,14 +27,13 @@ def _show(result: "picv.Result") -> None:
 @options.validation("100")
 @options.bootstrap
 @options.alpha
+@option("--permutations", "B", "Draws for a family-wise p_maxt that allows for LD. Default: 0.", type=int)
 @option("--max-p", "X", "Write only the rows with p at or under X.", type=float)
 @options.running
 @options.out
 @options.report
 def screen(**arguments: Any) -> None:
     """Test each pair of a list, and cross-validate the best."""
-    if arguments["all_pairs"] == "":
-        arguments["all_pairs"] = True
     _show(picv.screen(**given(arguments)))
 
 
@@ -83,6 +82,56 @@ def split(**arguments: Any) -> None:
 def inspect(**arguments: Any) -> None:
     """Show what the inputs hold, and how they would be read and joined."""
     click.echo(picv.inspect(**given(arguments)))
+
+
+@cli.command()
+@options.cohort
+@option("--method", "NAME", "multisurf (default), surf, relieff or r2vim.", type=str.lower)
+@option("--turf", None, "Drop the worst SNPs and score the rest again, in rounds.")
+@option("--top", "K", "Write the pairs of the best K. Default: 50.", type=int)
+@option("--holdout", "X", "The share of people left unscored, for testing. Default: 0.5.", type=options.share)
+@options.extract
+@option("--neighbours", "K", "relieff: neighbours of each class. Default: 10.", type=int)
+@option("--forests", "N", "r2vim: forests. Default: 10.", type=int)
+@option("--trees", "N", "r2vim: trees in each. Default: 500.", type=int)
+@option("--factor", "X", "r2vim: the relative importance that selects a SNP. Default: 1.", type=float)
+@options.seed
+@options.threads
+@options.out
+def rank(**arguments: Any) -> None:
+    """Propose candidate SNPs, by Relief or random forests."""
+    _show(picv.rank(**given(arguments)))
+
+
+@cli.command()
+@options.cohort
+@options.pairs
+@options.all_pairs
+@option("--main-effects", None, "Test single SNPs.")
+@option("--by", "NAME[:BINS]", "Test each SNP with this column of two or three levels.")
+@options.extract
+@option("--permutations", "B", "Draws for p_maxt. Default: 999.", type=int)
+@options.alpha
+@options.seed
+@options.threads
+@options.out
+def mbmdr(**arguments: Any) -> None:
+    """Run model-based multifactor dimensionality reduction."""
+    _show(picv.mbmdr(**given(arguments)))
+
+
+@cli.command()
+@options.cohort
+@options.pairs
+@option("--snps", "A,B", "One pair, in place of --pairs.")
+@option("--classifiers", "A,B", "Any of logistic, linear_svm, radial_svm and forest. Default: all.", multiple=True)
+@option("--cv-repeats", "R", "PICV splits for each pair. Default: 5.", type=int)
+@options.splits
+@options.threads
+@options.out
+def classify(**arguments: Any) -> None:
+    """Show what a pair adds to the covariates' held-out AUC."""
+    _show(picv.classify(**given(arguments)))
 
 
 @cli.command()

@@ -35,7 +35,8 @@ def group(*decorators: Decorator) -> Decorator:
 
 def given(arguments: dict[str, Any]) -> dict[str, Any]:
     """The options that the user typed."""
-    return {name: value for name, value in arguments.items() if value not in (None, ())}
+    typed = {name: value for name, value in arguments.items() if value not in (None, ())}
+    return typed | ({"all_pairs": True} if typed.get("all_pairs") == "" else {})
 
 
 def share(text: str) -> float:
@@ -92,6 +93,7 @@ pairs = group(
 all_pairs = option(
     "--all-pairs", "[FILE]", "Every pair of the variants in FILE, or of the cohort.", is_flag=False, flag_value=""
 )
+extract = option("--extract", "FILE", "Only the variants listed in FILE.")
 
 
 def model(default: str) -> Decorator:

@@ -1,6 +1,7 @@
 """The people of one analysis, with their outcome, covariates and genotypes."""
 
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from picv import options
 from picv.cohort.assemble import Coding, assemble
 from picv.cohort.columns import Columns
 from picv.cohort.covariates import read_covariate
-from picv.cohort.design import Design
+from picv.cohort.design import Design, build_design
 from picv.cohort.flow import Flow
 from picv.cohort.in_memory import is_pandas, line_up
 from picv.cohort.join import Joiner
@@ -121,6 +122,20 @@ class Cohort:
             *self.sources.files,
             *(joined.table.file for joined in self.columns.tables if joined.table.file),
         ]
+
+    def subset(self, chosen: Any, reason: str = "not in the subset") -> "Cohort":
+        """The analysed samples where `chosen` is True. Variant filters and principal components stay as they are."""
+        chosen, flow = np.asarray(chosen), deepcopy(self.flow)
+        require(
+            chosen.dtype == bool and chosen.shape == (self.n,),
+            f"A subset takes {self.n:,} booleans, one for each sample.",
+        )
+        require(len(np.unique(self.outcome[chosen])) == 2, "One part of the samples lacks cases or controls.")
+        flow.drop(np.isin(np.arange(len(flow.kept)), self.kept[~chosen]), reason)
+        covariates = self.covariates[chosen]
+        own = {name: getattr(self, name)[chosen] for name in ("kept", "outcome", "male")}
+        log = [*self.log, flow.lines()[-1]]
+        return replace(self, **own, covariates=covariates, design=build_design(covariates), flow=flow, log=log)
 
     def reader(self, variants: NDArray[np.int64]) -> Reader:
         on_x = true_where(pc.equal(chromosome_names(self.genotypes.variants["chrom"].take(variants)), "X"))

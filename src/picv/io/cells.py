@@ -58,6 +58,15 @@ class Cells:
     def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Cells":
         return Cells(self.values, self.starts[rows], self.widths[rows], self.lines[rows])
 
+    def with_stray_rows_split(self, width: int) -> "Cells":
+        """Rows added with another separator, as when files are joined, come as one cell. Split those that then fit."""
+        if width < 2 or not len(single := np.flatnonzero(self.widths == 1)):
+            return self
+        parts = Cells.of(pc.split_pattern_regex(tidy(self.values.take(self.starts[single])), r"\s*[,;\s]\s*"), single)
+        parts, starts, widths = parts[parts.widths == width], self.starts.copy(), self.widths.copy()
+        starts[parts.lines], widths[parts.lines] = len(self.values) + parts.starts, width
+        return Cells(pa.concat_arrays([self.values, parts.values]), starts, widths, self.lines)
+
     def raw_column(self, index: int) -> pa.Array:
         """The cells in position `index`, empty where a row is shorter."""
         if not (short := self.widths <= index).any():

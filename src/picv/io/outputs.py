@@ -14,6 +14,7 @@ from picv.errors import InputError, require
 from picv.io.text import InputFile, StrPath
 
 FORMAT_VERSION = 1  # of OUT.json and the tables beside it
+ORIGIN = "picv"  # the key under which a result's DataFrame holds its record, as JSON, in `attrs`
 _LOCK = "picv.lock"
 
 

@@ -35,6 +35,7 @@ PAIR_COLUMNS = {
     **dict.fromkeys(("status", "flags"), TEXT),
     **dict.fromkeys(ARTEFACT_COLUMNS, REAL),
 }
+SCREEN_COLUMNS = {**PAIR_COLUMNS, "p_maxt": REAL}
 CLAIM_COLUMNS = {
     **PAIR_COLUMNS,
     **dict.fromkeys(("tested1", "tested2"), TEXT),
@@ -69,10 +70,21 @@ EXPERIMENT_COLUMNS = {
     **dict.fromkeys(("fit", "measure"), TEXT),
     **dict.fromkeys(("median_picv", "median_random", "max_picv", "max_random", "p"), REAL),
 }
+RANK_COLUMNS = {"snp": TEXT, "score": REAL, "rank": WHOLE}
+MBMDR_COLUMNS = {"snp1": TEXT, "snp2": TEXT, "n": WHOLE, "stat": REAL, "labels": TEXT, "p_maxt": REAL, "status": TEXT}
+CLASSIFY_COLUMNS = {
+    **dict.fromkeys(("snp1", "snp2", "classifier"), TEXT),
+    "n": WHOLE,
+    **dict.fromkeys(("auc_covariates", "auc_with_pair", "auc_gain", "auc_gain_sd"), REAL),
+    **dict.fromkeys(("status", "flags"), TEXT),
+}
 
 # The columns of each command's OUT.tsv.
 TABLES: dict[str, Columns] = {
-    "screen": PAIR_COLUMNS,
+    "screen": SCREEN_COLUMNS,
+    "rank": RANK_COLUMNS,
+    "mbmdr": MBMDR_COLUMNS,
+    "classify": CLASSIFY_COLUMNS,
     "replicate": CLAIM_COLUMNS,
     "meta": META_COLUMNS,
     "experiment": EXPERIMENT_COLUMNS,

@@ -51,6 +51,7 @@ def read_summaries(source: InputFile | pd.DataFrame, name: str) -> pd.DataFrame:
     require(len(frame), f"{name} has no rows.")
     frame = frame.reindex(columns=[*_NEEDED, *_OPTIONAL]).reset_index(drop=True)
     frame = frame.astype({column: "string" if CLAIM_COLUMNS[column] == TEXT else float for column in frame.columns})
+    frame.attrs = {}
     frame["flags"] = frame["flags"].fillna("")
     for column in ("model", "status"):
         frame[column] = frame[column].fillna("").str.lower()

@@ -129,6 +129,7 @@ def _checked(chunks: Iterator[Cells], table: Table, hints: Hints) -> Iterator[Ce
                 text = first[row].as_py()
                 keep[row] = text in known or not (text.startswith("#") or cells.row(row)[:width] == table.columns)
             cells = cells[keep]
+        cells = cells if table.separator in (SPACES, SHEET) else cells.with_stray_rows_split(width)
         wrong = cells.widths != width if table.separator == SPACES else np.zeros(len(cells), bool)
         if len(long := np.flatnonzero(cells.widths > width)):
             spare = cells.widths[long] - width

@@ -44,7 +44,15 @@ def _checks(record: dict[str, Any]) -> list[str]:
         "with covariate-by-SNP terms and with genotypic main effects; a pair that lost significance and more than half "
         "its statistic was taken for an artefact."
     )
-    return [bootstrap] * (given["bootstrap"] != 0) + [refits] * (record["tests"]["significant"] > 0)
+    family = (
+        f"Family-wise p-values came from the smallest p in each of {given.get('permutations', 0):,} sets of outcomes drawn from "
+        "the covariate-only model."
+    )
+    return (
+        [family] * bool(given.get("permutations"))
+        + [bootstrap] * (given["bootstrap"] != 0)
+        + [refits] * (record["tests"]["significant"] > 0)
+    )
 
 
 def _validation(record: dict[str, Any]) -> list[str]:

@@ -25,6 +25,7 @@ _COLUMNS = (
         "p_bonferroni",
         "q_bh",
         "p_boot",
+        "p_maxt",
         "beta",
         "se",
     ),

@@ -8,7 +8,7 @@ import numpy as np
 
 from picv.stats import bits, firth, fitter
 from picv.stats.baseline import covariate_coefficients
-from picv.stats.codings import CELLS, Terms, build_terms
+from picv.stats.codings import Terms, build_terms
 from picv.stats.general_pairs import fit_pairs
 from picv.stats.jit import Array
 from picv.stats.lrt import FIELDS
@@ -94,7 +94,7 @@ class Adjusted:
         size = len(problem.terms.columns)
         found = Fits(np.empty((len(outcomes), len(pairs), len(FIELDS))), np.zeros((2, size)), np.zeros(1, np.int64))
         rows, fit = fitter.new_workspace(problem.design, size)
-        lists = *bits.new_lists(len(self.outcome)), np.zeros(CELLS + 1, np.int64)
+        lists = bits.new_cell_lists(len(self.outcome))
         # Firth's likelihood can have two modes. Start far from a separated covariate's runaway estimate, as R does.
         firth_start = self.start * (np.abs(self.predictor).max() <= _CERTAIN)
         fit_pairs(

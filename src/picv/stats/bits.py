@@ -26,6 +26,15 @@ def to_mask(flags: Array) -> Array:
     return aligned(packed.view(np.uint64))
 
 
+def from_mask(words: Array, samples: int) -> Array:
+    return np.unpackbits(words.view(np.uint8), axis=-1, count=samples, bitorder="little").view(bool)
+
+
+def new_cell_lists(samples: int) -> tuple[Array, Array, Array]:
+    """Space for `list_cells`."""
+    return *new_lists(samples), np.zeros(CELLS + 1, np.int64)
+
+
 def new_lists(samples: int) -> tuple[Array, Array]:
     """Space for a mask, and for `list_members`."""
     words = word_count(samples)
@@ -119,3 +128,13 @@ def list_members(mask: Array, count: int, members: Array, start: int) -> None:
                 target[k] = base + lowest_bit(word)
                 word &= word - one
             position, left = position + 4, left - 1
+
+
+@routine
+def list_cells(planes: Array, first: int, second: int, within: Array, lists: tuple[Array, Array, Array]) -> None:
+    """List the samples of `within` cell by cell, with each cell's bounds."""
+    mask, members, bounds = lists
+    for cell in range(CELLS):
+        count = select(planes, first, cell // 3, second, cell % 3, within, mask)
+        list_members(mask, count, members, bounds[cell])
+        bounds[cell + 1] = bounds[cell] + count

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from picv.stats.bits import list_members, select
-from picv.stats.codings import CELLS, Terms
+from picv.stats.bits import list_cells
+from picv.stats.codings import Terms
 from picv.stats.firth import firth
 from picv.stats.fitter import Fit, Rows, gather
 from picv.stats.jit import Array, kernel
@@ -42,15 +42,12 @@ def fit_pairs(
     the ordinary fit and for Firth's. Without `estimates`, only the statistic has the stated accuracy.
     """
     design, outcomes, everyone = sample
-    rows, fit, (mask, members, bounds), firth_space = space
+    rows, fit, lists, firth_space = space
     out, theta, fitted = found
     for row in range(len(pairs)):
-        for cell in range(CELLS):
-            count = select(planes, pairs[row, 0], cell // 3, pairs[row, 1], cell % 3, everyone, mask)
-            list_members(mask, count, members, bounds[cell])
-            bounds[cell + 1] = bounds[cell] + count
+        list_cells(planes, pairs[row, 0], pairs[row, 1], everyone, lists)
         for draw in range(len(outcomes)):
-            gather(rows, design, outcomes[draw], members, bounds)
+            gather(rows, design, outcomes[draw], lists[1], lists[2])
             result = out[draw, row]
             describe_cells(rows.counts, result)
             likelihood_ratio(rows, terms, fit, starts[0], _SLACK if estimates else STEERING, result, theta)

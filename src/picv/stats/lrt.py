@@ -48,7 +48,7 @@ def fitted_cells(rays: Array, full: int, controls: int, cases: int) -> int:
 
 
 @routine
-def _find_rank(rows: Rows, terms: Terms, fit: Fit, cells: int) -> int:
+def find_rank(rows: Rows, terms: Terms, fit: Fit, cells: int) -> int:
     """Mark the aliased terms and return the test's degrees of freedom. At zero all weights are equal."""
     size = len(terms.columns)
     for term in range(size):
@@ -78,7 +78,7 @@ def likelihood_ratio(rows: Rows, terms: Terms, fit: Fit, start: Array, slack: fl
     """
     size = len(terms.columns)
     controls, cases = outcome_masks(rows.counts)
-    out[DF] = _find_rank(rows, terms, fit, controls | cases)
+    out[DF] = find_rank(rows, terms, fit, controls | cases)
     if len(start):
         start_from(fit, size, start)
         evaluate(rows, terms, fit, controls | cases, slack)
@@ -134,5 +134,5 @@ def describe_cells(counts: Array, out: Array) -> None:
 @routine
 def fit_covariates(rows: Rows, terms: Terms, fit: Fit) -> float:
     """Fit the main model on cell 0, so closely that separated samples end within 1e-9 of certainty."""
-    _find_rank(rows, terms, fit, 1)
+    find_rank(rows, terms, fit, 1)
     return maximise(rows, terms, fit, terms.main, 1, 1e-10, 0.01)

@@ -11,10 +11,9 @@ from picv.stats.adjusted import Adjusted, Fits, Problem
 from picv.stats.codings import CELLS, joint_cells
 from picv.stats.jit import Array
 from picv.stats.lrt import STAT
-from picv.stats.resampling import expit, sequential_p
+from picv.stats.resampling import TIE, expit, sequential_p
 
 _THE_PAIR = np.array([[0, 1]])
-_TIE = 0.001  # a drawn statistic this close to the real one reaches it
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ class OnePair:
 
     def bootstrap(self, rng: np.random.Generator, most: int) -> float:
         """The p of the statistic among outcomes drawn from the main-effects model."""
-        risk, bar = np.zeros(len(self.adjusted.outcome)), self._fits.values[0, 0, STAT] - _TIE
+        risk, bar = np.zeros(len(self.adjusted.outcome)), self._fits.values[0, 0, STAT] - TIE
         risk[self.cells[0]] = self.null_risk
 
         def reaches(outcomes: Array) -> Array:

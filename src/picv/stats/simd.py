@@ -243,6 +243,12 @@ def _recast(context: Any, builder: Any, signature: Any, a: Any) -> Any:
     return builder.bitcast(a, context.get_value_type(signature.return_type))
 
 
+@inlined
+def to_float(counts: Vec) -> Vec:
+    """uint64 lanes under 2^52 as float64."""
+    return _recast(counts | 0x4330000000000000) - 2.0**52
+
+
 _LN2 = math.log(2)
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _EXP_SERIES = tuple(1 / math.factorial(k) for k in range(10, -1, -1))
