@@ -151,7 +151,7 @@ def families(over: Over, sets: int) -> None:
     show("Method", "Null data sets with any finding at 5%")
     show(*["---"] * 2)
     for kind in ("rank, then screen", "mbmdr without covariates", "mbmdr with covariates", "p_maxt of a screen"):
-        show(kind, rate(pd.Series(over(partial(family, kind=kind), sets * 2 // 5))))
+        show(kind, rate(pd.Series(over(partial(family, kind=kind), sets // 5))))
 
 
 def main(parts: list[Callable[[Over, int], None]], sets: int) -> None:

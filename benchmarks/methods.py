@@ -98,19 +98,23 @@ def wide(folder: Path) -> None:
 
 
 def r2vim(folder: Path) -> None:
-    study = picv.simulate(
-        heritability=0.2, prevalence=0.3, maf=0.25, snps=200, cases=500, controls=500, out=folder / "r"
-    )
-    study.cohort.doses(list(study.cohort.variants.id)).assign(status=study.cohort.outcome).to_csv(
-        folder / "r.csv", index=False
-    )
+    for name, model in (
+        ("main effects", {"penetrance": [0.1, 0.15, 0.2, 0.15, 0.3, 0.4, 0.2, 0.4, 0.6], "snps": 1000}),
+        ("pure epistasis", {"heritability": 0.2, "prevalence": 0.3, "snps": 100}),
+    ):
+        compare_forests(folder, name, picv.simulate(**model, maf=0.25, out=folder / "r").cohort)
+
+
+def compare_forests(folder: Path, name: str, cohort: picv.Cohort) -> None:
+    snps = len(cohort.variants)
+    cohort.doses(list(cohort.variants.id)).assign(status=cohort.outcome).to_csv(folder / "r.csv", index=False)
     (folder / "r.R").write_text(RANGER)
     peer = timed("Rscript", folder / "r.R", folder / "r.csv", folder / "r.selected")
-    ours = [run("rank", Cohort(folder / "r", 200), "--method", "r2vim", "--holdout", 0) for _ in range(2)][1]
+    ours = [run("rank", Cohort(folder / "r", snps), "--method", "r2vim", "--holdout", 0) for _ in range(2)][1]
     own = picv.read_result(folder / "r-rank").table.query("selected == 1").snp
-    chosen = [" and ".join(sorted(snps)) for snps in ((folder / "r.selected").read_text().split(), own)]
-    result = f"ranger, {peer.seconds:.0f} s: **{peer.seconds / ours.seconds:.0f} times**; it selects {chosen[0]}, and picv {chosen[1]}"
-    show("`rank`: r2VIM, 1,000 samples x 200 SNPs, v1 and v2 planted", took(ours), result, "")
+    chosen = [", ".join(sorted(snps)) for snps in ((folder / "r.selected").read_text().split(), own)]
+    result = f"ranger, {peer.seconds:.0f} s: **{peer.seconds / ours.seconds:.0f} times**; it selects {chosen[0]}; picv selects {chosen[1]}"
+    show(f"`rank`: r2VIM, 2,000 samples x {snps:,} SNPs; v1 and v2 have {name}", took(ours), result, "")
 
 
 PARTS = {part.__name__: part for part in (replicate, simulate, mbmdr, relief, wide, r2vim)}

@@ -152,3 +152,10 @@ def test_demo_finds_the_planted_pair_and_prints_its_command():
     line = next(line for line in done.stdout.splitlines() if line.startswith("picv screen"))
     assert run(*shlex.split(line)[1:]).returncode == 0
     assert Path("my demo/demo.tsv").read_bytes() == before
+
+
+def test_a_screens_best_keep_its_correction_on_the_same_people(files):
+    first = picv.screen(**files, all_pairs=True, cv_repeats=0, max_p=0.3, out="first")
+    again = picv.screen(**files, pairs="first.tsv", cv_repeats=0)
+    assert len(again.pairs) < 28 and list(again.pairs.p_bonferroni) == pytest.approx(list(first.pairs.p_bonferroni))
+    assert "counts the 28 pairs" in again.summary

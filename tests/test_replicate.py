@@ -175,6 +175,18 @@ def test_tables_as_papers_and_programs_print_them(cohort, table):
     assert picv.replicate(cohort, "claims.txt", cv_repeats=0).pairs.power[0] == pytest.approx(clean.power[0], abs=0.01)
 
 
+def test_a_screens_own_effect_comes_before_one_that_it_carried(cohort):
+    listed = pd.DataFrame({"snp1": ["rs1"], "snp2": "rs2", "OR_INT": 0.5})
+    found = picv.screen(on_disk(interacting(2), "other"), listed, model="additive", cv_repeats=0)
+    assert picv.replicate(cohort, found, cv_repeats=0).pairs.verdict[0] == "replicated"
+
+
+def test_a_first_row_of_genes_is_no_header(cohort):
+    Path("genes").write_text("1 900 2100 ALX4\n1 2900 3100 RBFOX1\n1 3900 5100 APOE\n1 5900 7100 TTN\n")
+    Path("list").write_text("ALX4 RBFOX1\nAPOE TTN\nTTN APOE\n")
+    assert list(picv.replicate(cohort, "list", genes="genes", cv_repeats=0).pairs.snp1) == ["ALX4", "APOE", "TTN"]
+
+
 def test_unclear_columns_stop_the_run(cohort):
     claim = {"snp1": "rs1", "snp2": "rs2", "OR discovery": 1.5, "OR replication": 1.2}
     with refused("--pair-columns or=NAME"):

@@ -31,7 +31,7 @@ class Plan:
     def run(self, pair: OnePair, ids: tuple[str, str]) -> NDArray[np.float64]:
         """(splitters, repeats, fits, `NUMBERS`)."""
         samples, cell = pair.cells
-        validator = CrossValidator(pair.problem.design, pair.adjusted.outcome, pair.problem.terms, samples, cell)
+        validator = CrossValidator(pair.problem, pair.adjusted.outcome, samples, cell)
         step = max(1, _BATCH_SAMPLES // len(samples))
         results = np.empty((len(SPLITTERS), self.repeats, len(FITS), len(NUMBERS)))
         for kind, result in zip(SPLITTERS, results, strict=True):

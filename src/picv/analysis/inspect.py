@@ -56,7 +56,9 @@ def _describe(column: Column, coding: Coding) -> dict[str, Any]:
         values = coding.read(column)
     except InputError as error:
         return row | {"type": "ambiguous", "values": str(error).removeprefix(str(column)).lstrip(": ")}
-    if values.dtype != "category":
+    if values.isna().all():
+        kind, text = "empty", ""
+    elif values.dtype != "category":
         kind, text = "numeric", f"{values.min():g} to {values.max():g}"
     elif len(values.cat.categories) > max(50, len(values) / 2):
         kind, text = "text", f"{len(values.cat.categories):,} different values"

@@ -11,7 +11,7 @@ from picv import limits
 from picv.cohort.lookup import NOT_FOUND, Found, Lookup, match_positions, parse_position
 from picv.cohort.panel import Panel
 from picv.errors import require, some
-from picv.io.annotation import read_genes, read_variant_map
+from picv.io.annotation import read_variant_map
 from picv.io.claims import role_column
 from picv.io.genotypes import Rows, chromosome_name, flat, positions_in
 from picv.io.numbers import to_numbers
@@ -111,11 +111,10 @@ class Matcher:
             places[name] = chromosome_name(row["chrom"]), row["pos"], alleles if len(alleles) > 1 else set()
         self._place(found, places, str(file))
 
-    def gene_members(self, found: Found, file: InputFile, window: float) -> dict[int, Rows]:
+    def gene_members(self, found: Found, genes: pa.Table, window: float) -> dict[int, Rows]:
         """The usable variants of each name that is a gene: those in any of its ranges, widened by `window` kb."""
         require(window >= 0, f"--window must not be negative, but is {window}.")
-        genes, variants = read_genes(file), self.panel.genotypes.variants
-        self.files.append(file)
+        variants = self.panel.genotypes.variants
         lost = np.flatnonzero(found.rows == NOT_FOUND)
         spelled = pc.ascii_upper(found.names.take(lost))
         genes = genes.filter(positions_in(pc.ascii_upper(genes["gene"]), spelled) >= 0)

@@ -97,7 +97,9 @@ def _levels(cohort: Cohort, by: str) -> tuple[NDArray[np.int8], list[str]]:
         2 <= len(ranges) <= 3,
         f"--by {by} has {len(ranges)} levels, and MB-MDR takes two or three. Cut a measurement as in age:3.",
     )
-    names = [f"{at} is {low}" + f" to {high}" * (low != high) for at, (low, high) in enumerate(ranges.to_numpy())]
+    names = [
+        f"{at} is {low}" + f" to {high}" * (low != high) for at, (low, high) in enumerate(ranges.to_numpy().tolist())
+    ]
     return np.where(known, ranges.index.get_indexer(codes), MISSING_DOSE).astype(np.int8), [
         f"Levels of {by}: {'; '.join(names)}."
     ]

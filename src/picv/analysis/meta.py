@@ -115,6 +115,7 @@ def meta(tables: Any, *more: Any, alpha: float = 0.05, out: StrPath | None = Non
     record["tests"] = {
         "requested": count,
         "distinct": tests,
+        "tested": len(ranked),
         "significant": int(np.count_nonzero(p <= alpha / tests)),
         "status": {"ok": len(ranked), **statuses},
         "models": sorted(set(columns["model"].iloc[ranked].unique())),
@@ -131,8 +132,7 @@ def meta(tables: Any, *more: Any, alpha: float = 0.05, out: StrPath | None = Non
 
 
 def _summary(record: dict[str, Any], best: pa.Table) -> dict[str, Any]:
-    tests, combined = record["tests"]["distinct"], record["tests"]["status"]["ok"]
+    combined = record["tests"]["tested"]
     lines = opening_lines(record, f"{len(record['options']['tables'])} cohorts; {combined:,} pairs combined.")
-    lines += [f"The correction counts the {tests:,} pairs of the screen that these came from."] * (tests > combined)
     names = ["snp1", "snp2", "model", "cohorts", "n", "df", "stat", "p", "p_bonferroni", "beta", "se", "i2"]
     return summary(lines, cells_of(best, names) | {"flags": best["flags"].to_pylist()})

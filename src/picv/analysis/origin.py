@@ -36,6 +36,12 @@ def picked_here(cohort: Cohort, pairs: Any) -> bool:
     return record["command"] != "rank" or not held_out(cohort, record["options"]["holdout"], record["seed"]).all()
 
 
+def picked_from(cohort: Cohort, pairs: Any, count: int) -> int:
+    """If `count` pairs were picked from a larger screen of these same people, the number that it tested; else 0."""
+    tested = (origin_of(pairs) or {}).get("tests", {}).get("distinct", 0)
+    return int(tested) if tested > count and picked_here(cohort, pairs) else 0
+
+
 def check_not_ranked_here(cohort: Cohort, pairs: Any) -> None:
     record = origin_of(pairs)
     if record and record.get("command") == "rank":

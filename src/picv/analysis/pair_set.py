@@ -16,9 +16,11 @@ from picv.analysis.matching import Matcher, expand_genes
 from picv.cohort.lookup import Found
 from picv.cohort.panel import Panel
 from picv.errors import require
+from picv.io.annotation import read_genes
 from picv.io.genotypes import flat
-from picv.io.pair_list import PairList, read_pair_list, read_variant_list
+from picv.io.pair_list import read_pair_list, read_variant_list
 from picv.io.text import InputFile
+from picv.result import Result
 
 
 def pair_keys(slots: NDArray[Any]) -> NDArray[np.int64]:
@@ -87,7 +89,9 @@ class PairSet:
 
 
 def as_input(value: Any) -> Any:
-    """A path as an `InputFile`; anything else as it is."""
+    """A path as an `InputFile`, a result as its pairs, and anything else as it is."""
+    if isinstance(value, Result):
+        return value.candidates if hasattr(value, "candidates") else value.pairs
     return InputFile.at(value) if isinstance(value, str | os.PathLike) else value
 
 
@@ -99,21 +103,32 @@ def to_slots(panel: Panel, rows: NDArray[np.int64]) -> tuple[NDArray[np.int32], 
 
 
 def match_list(
-    panel: Panel, listed: PairList, variant_map: Any, genes: Any, window: float
+    panel: Panel, pairs: Any, pair_columns: Any, variant_map: Any, genes: Any, window: float
 ) -> tuple[Matcher, Found, dict[int, NDArray[np.int64]]]:
-    """What each of a list's names stands for: a variant, or a gene's variants."""
+    """Read a list, and find what each of its names stands for: a variant, or a gene's variants."""
     require(genes is not None or not window, "--window needs --genes.")
+    ranges = None if genes is None else read_genes(gene_file := InputFile.at(genes))
+    symbols = set() if ranges is None else set(pc.ascii_upper(ranges["gene"]).to_pylist())
+
+    def known(cells: list[str]) -> set[str]:
+        """So that a first row of genes is not taken for a header."""
+        return panel.lookup.known(cells) | {cell for cell in cells if cell.upper() in symbols}
+
+    listed = read_pair_list(pairs, known, pair_columns)
     matcher = Matcher(panel, listed, list(listed.log), [listed.file] if listed.file else [])
     found = matcher.find(None if variant_map is None else InputFile.at(variant_map))
-    return matcher, found, {} if genes is None else matcher.gene_members(found, InputFile.at(genes), window)
+    if ranges is None:
+        return matcher, found, {}
+    matcher.files.append(gene_file)
+    return matcher, found, matcher.gene_members(found, ranges, window)
 
 
 def listed_pairs(
     panel: Panel, pairs: Any, pair_columns: Any = None, variant_map: Any = None, genes: Any = None, window: float = 0
 ) -> PairSet:
     """The pairs of a list. A pair of genes becomes every pair of their SNPs."""
-    listed = read_pair_list(pairs, panel.lookup.known, pair_columns)
-    matcher, found, members = match_list(panel, listed, variant_map, genes, window)
+    matcher, found, members = match_list(panel, pairs, pair_columns, variant_map, genes, window)
+    listed = matcher.listed
     names, variants, rows, others = found.names, found.rows, listed.rows, listed.others
     if members:
         rows, origin, extra = expand_genes(listed.rows, len(names), members)

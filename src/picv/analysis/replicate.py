@@ -30,7 +30,6 @@ from picv.cohort.load import given_or_loaded
 from picv.errors import InputError, require
 from picv.io.genotypes import flat
 from picv.io.numbers import to_numbers
-from picv.io.pair_list import read_pair_list
 from picv.io.schema import ARTEFACT_COLUMNS, CLAIM_COLUMNS, typed_columns
 from picv.io.text import StrPath
 from picv.report.content import LISTED, PICTURED, Page, Portrait, qq_points
@@ -42,7 +41,7 @@ from picv.stats.resampling import draws_needed
 from picv.stats.tester import Tester
 
 _SAME_PEOPLE = (
-    "{}: these claims came from a screen of the same genotypes and people, so testing them again is no replication. "
+    "These claims came from a screen of the same genotypes and people, so testing them again is no replication. "
     "Use another cohort, or screen one part of this one and replicate in the rest, with --keep and --remove."
 )
 
@@ -67,6 +66,7 @@ def replicate(
     bootstrap: int | None = None,
     alpha: float = 0.05,
     seed: int = 0,
+    max_p: float = 1.0,
     threads: int | None = None,
     scheduler: str | None = None,
     client: Any = None,
@@ -83,16 +83,18 @@ def replicate(
     given = given_options(locals())
     require(pairs is not None, "Name the reported findings with --pairs.")
     options.check_share("proxy_r2", proxy_r2, one=True)
+    options.check_share("max_p", max_p, one=True)
     settings = Settings.of(given)
-    pairs = pairs.pairs if isinstance(pairs, Result) else as_input(pairs)
+    pairs = as_input(pairs)
     outputs = output_files(given, [".tsv", ".cv.tsv", ".log"], [pairs, *map(as_input, (variant_map, genes))])
 
     cohort = given_or_loaded(cohort, cohort_options, outputs, threads)
     plan, reference = settings.plan(cohort), None if ld_ref is None else read_reference(ld_ref)
-    listed = read_pair_list(pairs, cohort.panel.lookup.known, pair_columns)
     check_not_ranked_here(cohort, pairs)
-    require(not picked_here(cohort, pairs), _SAME_PEOPLE.format(listed.source))
-    targets = find_targets(cohort.panel, listed, (variant_map, genes, window), (reference, proxy_r2), model)
+    require(not picked_here(cohort, pairs), _SAME_PEOPLE)
+    targets = find_targets(
+        cohort.panel, (pairs, pair_columns, variant_map, genes, window), (reference, proxy_r2), model
+    )
     asked = targets.asked
     check_found(cohort, asked, " For SNPs that were not genotyped, add --ld-ref." * (reference is None))
     if outputs:
@@ -106,7 +108,7 @@ def replicate(
         statuses, distinct = tally(np.bincount(trials.status)), trials.distinct
         if not len(distinct) or _repeats_itself(targets, trials):
             job.blocks.discard()
-            require(not len(distinct), _SAME_PEOPLE.format(listed.source))
+            require(not len(distinct), _SAME_PEOPLE)
             raise InputError(f"{asked.source}: no pair could be tested ({untested_text(statuses)}).")
         columns, significant = _weigh(cohort, job, settings, targets, trials, effects)
         columns["power_optimistic"] = optimistic & ~np.isnan(columns["power"])
@@ -127,6 +129,7 @@ def replicate(
         record["tests"] = {
             "requested": len(table),
             "distinct": len(distinct),
+            "tested": len(distinct),
             "significant": significant,
             "status": statuses,
             "models": list(dict.fromkeys(targets.models[claim] for claim in distinct)),
@@ -134,11 +137,12 @@ def replicate(
             "verdicts": {verdict: verdicts[verdict] for verdict in VERDICTS if verdicts[verdict]},
             "qq": qq_points(p, len(p), trials.values[ranked, LOG_P]),
         }
-        record["rows"] = {".tsv": len(table), ".cv.tsv": 4 * cv_repeats * len(validation)}
+        written = table if max_p == 1 else table.filter(np.exp(trials.values[:, LOG_P]) <= max_p)
+        record["rows"] = {".tsv": len(written), ".cv.tsv": 4 * cv_repeats * len(validation)}
         order = np.concatenate([ranked, np.setdiff1d(np.arange(len(table)), ranked)])[:LISTED]
         record |= _summary(record, table.take(order[:SHOWN]))
         formulas = model_lines(cohort, record["tests"]["models"], covar_interactions, bool(job.store.reader.on_x.any()))
-        parts: dict[str, Any] = {".tsv": table}
+        parts: dict[str, Any] = {".tsv": written}
         if outputs:
             validation.write(outputs.staged(".cv.tsv"))
         else:

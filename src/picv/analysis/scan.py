@@ -69,8 +69,8 @@ class Scan:
         return start + block["offsets"].astype(np.int64), block["values"], block["status"]
 
 
-def scan(job: Job, pairs: PairSet, max_p: float, top: int) -> Scan:
-    """Test every pair that has no saved block, and remember the `top` best."""
+def scan(job: Job, pairs: PairSet, max_p: float, top: int, least_tests: int) -> Scan:
+    """Test every pair that has no saved block, and remember the `top` best. Correct for `least_tests` or more."""
     blocks, size = job.blocks, block_size(job.store, len(pairs))
     done = Scan(blocks, range(0, len(pairs), size))
     p_values, best = [], [(done.best_rows, done.best_values)]
@@ -123,5 +123,5 @@ def scan(job: Job, pairs: PairSet, max_p: float, top: int) -> Scan:
     done.best_rows, done.best_values = best[0]
     done.p = np.concatenate(p_values)
     p_values.clear()
-    done.corrections = Corrections.over(done.p, done.tested)
+    done.corrections = Corrections.over(done.p, max(done.tested, least_tests))
     return done

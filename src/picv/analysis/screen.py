@@ -11,6 +11,7 @@ from picv.analysis import follow_up
 from picv.analysis.asking import ask
 from picv.analysis.chosen import Chosen, Job
 from picv.analysis.cross_validate import cross_validate
+from picv.analysis.origin import picked_from
 from picv.analysis.pair_set import as_input, pair_keys, slots_of
 from picv.analysis.record import cohort_record, given_options, log_text, model_lines
 from picv.analysis.rows import Rows
@@ -87,7 +88,7 @@ def screen(
     with started(
         cohort, asked, tester, outputs, given, settings, max_p, permutations, digest(*plan.splitting.levels)
     ) as job:
-        done = scan(job, asked, max_p, max(top, LISTED))
+        done = scan(job, asked, max_p, max(top, LISTED), picked_from(cohort, as_input(pairs), len(asked)))
         if not done.tested:
             job.blocks.discard()
             raise InputError(f"{asked.source}: no pair could be tested ({untested_text(done.statuses)}).")
@@ -98,7 +99,7 @@ def screen(
 
         validation = cross_validate(job, plan, best[:top], [asked.names.take(side) for side in named[:top].T])
         late = {column: validation.median(column) for column in ("p_train", "p_test")}
-        late["selected"] = np.full(len(validation), len(validation) < done.tested)
+        late["selected"] = np.full(len(validation), len(validation) < done.corrections.tests)
         followed, significant, doubts = _follow_up(cohort, job, settings, done, best[:_FOLLOWED])
         rows.add(keys, late | followed)
         if permutations:
@@ -110,7 +111,8 @@ def screen(
         record = cohort_record("screen", cohort, given, asked.files, job.store.digest)
         record["tests"] = {
             "requested": len(asked),
-            "distinct": done.tested,
+            "distinct": done.corrections.tests,
+            "tested": done.tested,
             "significant": significant,
             "status": done.statuses,
             "models": [model],
@@ -151,7 +153,7 @@ def _follow_up(
     cohort: Cohort, job: Job, settings: Settings, done: Scan, best: list[Chosen]
 ) -> tuple[dict[str, Any], int, list[str]]:
     """Columns for the first of `best`, the number of significant pairs, and what speaks against any of them."""
-    level = settings.alpha / done.tested
+    level = settings.alpha / done.corrections.tests
     count = int(np.searchsorted(done.p, level, side="right"))
     best = best[:count]
     values = done.best_values[: len(best)]

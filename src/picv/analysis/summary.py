@@ -17,9 +17,11 @@ def untested_text(statuses: dict[str, int]) -> str:
 
 def opening_lines(record: dict[str, Any], scope: str) -> list[str]:
     tests, alpha = record["tests"], record["options"]["alpha"]
+    burden = f"The correction counts the {tests['distinct']:,} pairs of the screen that these were picked from."
     return [
         scope,
         *[f"Not tested: {untested_text(tests['status'])}."] * (len(tests["status"]) > 1),
+        *[burden] * (tests["distinct"] > tests["tested"]),
         f"Significant after Bonferroni at {alpha:g} (p <= {alpha / tests['distinct']:.3g}): {tests['significant']:,}.",
     ]
 
@@ -31,7 +33,7 @@ def samples_text(record: dict[str, Any]) -> str:
 def screen_summary(
     record: dict[str, Any], best: pa.Table, validation: Validation, doubts: Sequence[str]
 ) -> dict[str, Any]:
-    tested = f"{record['tests']['distinct']:,} distinct pairs tested, {record['options']['model']} model"
+    tested = f"{record['tests']['tested']:,} distinct pairs tested, {record['options']['model']} model"
     best, notes = best.slice(0, SHOWN), [*doubts]
     table = cells_of(best, ["snp1", "snp2", "n", "df", "stat", "p", "p_bonferroni", "q_bh", "p_boot", "p_maxt", "beta"])
     if len(validation):

@@ -14,7 +14,6 @@ from picv.analysis.proxies import Proxy, ProxyFinder
 from picv.cohort.panel import ABSENT, Panel
 from picv.io.claims import Claims, read_claims
 from picv.io.genotypes import Genotypes
-from picv.io.pair_list import PairList
 
 _LACKING = {
     ABSENT["not_found"]: "is not among the cohort's variants",
@@ -81,15 +80,15 @@ class Targets:
 
 def find_targets(
     panel: Panel,
-    listed: PairList,
-    matching: tuple[Any, Any, float],
+    matching: tuple[Any, Any, Any, Any, float],
     ld: tuple[Genotypes | None, float],
     model: str | None,
 ) -> Targets:
-    """`matching` is the variant map, the genes and their window; `ld` the reference and the least r2."""
+    """`matching` is the arguments of `match_list`; `ld` the reference and the least r2."""
+    matcher, found, members = match_list(panel, *matching)
+    listed = matcher.listed
     limits.check(len(listed.rows), limits.CLAIMS, f"{listed.source}, claims", "Keep the best, as --max-p does.")
     claims = read_claims(listed)
-    matcher, found, members = match_list(panel, listed, *matching)
     rows, names = panel.checked(found.rows), found.names.to_pylist()
     lacking = {int(name): _LACKING[rows[name]] for name in np.flatnonzero(rows < 0)}
     for name, inside in members.items():

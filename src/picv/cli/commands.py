@@ -28,7 +28,7 @@ def _show(result: "picv.Result") -> None:
 @options.bootstrap
 @options.alpha
 @option("--permutations", "B", "Draws for a family-wise p_maxt that allows for LD. Default: 0.", type=int)
-@option("--max-p", "X", "Write only the rows with p at or under X.", type=float)
+@options.max_p
 @options.running
 @options.out
 @options.report
@@ -46,6 +46,7 @@ def screen(**arguments: Any) -> None:
 @options.validation("all")
 @options.bootstrap
 @options.alpha
+@options.max_p
 @options.running
 @options.out
 @options.report

@@ -124,6 +124,7 @@ def validation(top: str) -> Decorator:
 
 
 alpha = option("--alpha", "X", "Family-wise significance level. Default: 0.05.", type=float)
+max_p = option("--max-p", "X", "Write only the rows with p at or under X.", type=float)
 threads = option("--threads", "N", "Default: the cores allowed to the process.", type=int)
 running = group(
     threads,

@@ -55,6 +55,8 @@ def role_index(listed: PairList, role: str) -> int | None:
     """The column of `listed.others` that has a role: as assigned, else by its name."""
     if role in listed.assigned:
         return listed.assigned[role]
+    if role in ("or", "interval") and {"score_var", "p_bonferroni"} <= set(listed.others.column_names):
+        return None  # in picv's own table, these were carried along from an earlier study's list
     stem, side = role[:-1], role[-1]
     pattern = _WHOLE.get(role) or f"(?:{_BY_SIDE[stem]})(?:snp)?{side}|snp{side}(?:{_BY_SIDE[stem]})"
     names = {

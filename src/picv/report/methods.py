@@ -21,7 +21,7 @@ def _test(record: dict[str, Any]) -> list[str]:
     crossed = ", and for their products with both SNPs" if given["covar_interactions"] and cohort["covariates"] else ""
     unit = "reported interactions" if record["command"] == "replicate" else "pairs of SNPs"
     return [
-        f"We tested {tests['distinct']:,} {unit} in {cohort['n_cases']:,} cases and {cohort['n'] - cohort['n_cases']:,} "
+        f"We tested {tests['tested']:,} {unit} in {cohort['n_cases']:,} cases and {cohort['n'] - cohort['n_cases']:,} "
         f"controls with picv {record['version']}.",
         "Logistic regression models with and without the product of the two SNPs were compared by a likelihood-ratio "
         f"test, {adjusted}{crossed}.",
@@ -93,7 +93,7 @@ def _meta(record: dict[str, Any]) -> list[str]:
         "by inverse variance and by DerSimonian and Laird's random effects, with Cochran's Q and I² for heterogeneity."
     )
     return [
-        f"We combined interaction tests of {tests['status']['ok']:,} pairs of SNPs across {len(given['tables'])} cohorts "
+        f"We combined interaction tests of {tests['tested']:,} pairs of SNPs across {len(given['tables'])} cohorts "
         f"with picv {record['version']}, after aligning alleles.",
         *[one_df] * (tests["models"] != ["genotypic"]),
         *["For the genotypic model, score statistics and their degrees of freedom were summed."]

@@ -13,6 +13,7 @@ from picv.stats.general_pairs import fit_pairs
 from picv.stats.jit import Array
 from picv.stats.lrt import FIELDS
 
+_MILD = 7  # log odds
 _CERTAIN = 10  # log odds beyond which the covariates have decided a sample's outcome
 
 
@@ -23,6 +24,9 @@ class Problem:
     design: Array  # see `fitter.padded_design`
     terms: Terms
     usable: Array  # (samples,) bool
+    # The covariate-only coefficients, or none if they run away. Ranks are found there, and Firth's fit starts
+    # there: its likelihood can have a second mode near a runaway estimate, which R avoids too.
+    mild: Array
 
 
 class Fits(NamedTuple):
@@ -59,6 +63,10 @@ class Adjusted:
         """The covariate-only log odds."""
         return self.design[:, : self.k + 1] @ self.start
 
+    @cached_property
+    def _mild(self) -> bool:
+        return bool(np.abs(self.predictor).max() <= _MILD)
+
     @property
     def explained(self) -> bool:
         """Whether the covariates alone predict every outcome."""
@@ -72,10 +80,11 @@ class Adjusted:
         own = list(range(1, self.k + 1))
         modifiers = own * (self.crossed or crossed) + [self.k + 1] * on_x
         terms = build_terms(model, range(1, self.k + len(added) + 1), modifiers, main)
+        mild = self.start[: len(self.start) * self._mild]
         if not added:
-            return Problem(self.design, terms, np.ones(len(self.outcome), bool))
+            return Problem(self.design, terms, np.ones(len(self.outcome), bool), mild)
         design = fitter.padded_design(np.column_stack([self.covariates, *np.nan_to_num(added)]))
-        return Problem(design, terms, ~np.isnan(np.sum(added, axis=0)))
+        return Problem(design, terms, ~np.isnan(np.sum(added, axis=0)), mild)
 
     def fit(
         self,
@@ -95,12 +104,10 @@ class Adjusted:
         found = Fits(np.empty((len(outcomes), len(pairs), len(FIELDS))), np.zeros((2, size)), np.zeros(1, np.int64))
         rows, fit = fitter.new_workspace(problem.design, size)
         lists = bits.new_cell_lists(len(self.outcome))
-        # Firth's likelihood can have two modes. Start far from a separated covariate's runaway estimate, as R does.
-        firth_start = self.start * (np.abs(self.predictor).max() <= _CERTAIN)
         fit_pairs(
             (problem.design, outcomes, bits.to_mask(problem.usable)),
             problem.terms,
-            (self.start if start is None else start, firth_start),
+            (problem.mild, self.start if start is None else start),
             estimates,
             planes,
             np.ascontiguousarray(pairs, np.int64),

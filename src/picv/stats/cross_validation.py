@@ -3,6 +3,7 @@
 import numpy as np
 
 from picv.stats import fitter, simd
+from picv.stats.adjusted import Problem
 from picv.stats.codings import CELLS, Terms
 from picv.stats.fitter import Fit, Rows, gather, predictor, spread_theta
 from picv.stats.jit import Array, kernel, scratch
@@ -67,7 +68,7 @@ def _fit_splits(
 ) -> None:
     design, outcome = sample
     order, ids, cell_bounds = scalars(by_cell[0], 0), scalars(by_cell[1], 0), by_cell[2]
-    members, bounds, theta, no_start = lists
+    members, bounds, theta, start = lists
     for repeat in range(len(splits)):
         trains, to_train, to_test = scalars(splits[repeat], 0), scalars(members[0], 0), scalars(members[1], 0)
         trained = 0
@@ -77,9 +78,9 @@ def _fit_splits(
                 trained += trains[order[position]]
             bounds[0, cell + 1], bounds[1, cell + 1] = trained, cell_bounds[cell + 1] - trained
         for part in range(2):
-            # Starting from zero keeps the held-out people out of the training fit altogether.
+            # The start saw everyone, but only a runaway estimate could remember it, and it has none.
             gather(parts[part], design, outcome, members[part], bounds[part])
-            likelihood_ratio(parts[part], terms, fit, no_start, STEERING, tests[repeat, part], theta[part])
+            likelihood_ratio(parts[part], terms, fit, (start, start), STEERING, tests[repeat, part], theta[part])
             _predict(parts[part], terms, fit, theta[0], parts[0].counts, part, keys[repeat], part * trained)
 
 
@@ -114,7 +115,8 @@ def _measure(keys: Array, trained: Array, cutoff: float, out: Array) -> None:
 class CrossValidator:
     """Scratch space and data for one pair. `cell` gives the cell of each of the design's rows `samples`."""
 
-    def __init__(self, design: Array, outcome: Array, terms: Terms, samples: Array, cell: Array) -> None:
+    def __init__(self, problem: Problem, outcome: Array, samples: Array, cell: Array) -> None:
+        design, terms = problem.design, problem.terms
         self.sample, self.terms, self.is_case = (design, outcome), terms, outcome[samples] > 0
         order = np.argsort(cell.astype(np.int8), kind="stable").astype(np.int32)
         bounds = np.concatenate([[0], np.cumsum(np.bincount(cell, minlength=CELLS))])
@@ -123,7 +125,7 @@ class CrossValidator:
         (train, self.fit), (test, _) = (fitter.new_workspace(design, size) for _ in range(2))
         self.parts = train, test
         members = scratch((2, len(samples) + 1), np.int32)
-        self.lists = members, np.zeros((2, CELLS + 1), np.int64), np.zeros((2, 2, size)), np.zeros(0)
+        self.lists = members, np.zeros((2, CELLS + 1), np.int64), np.zeros((2, 2, size)), problem.mild
 
     def run(self, splits: Array, cutoff: float | None) -> Array:
         """Results for `splits` (repeats, samples), which are True for training.

@@ -38,8 +38,8 @@ def fit_pairs(
 ) -> None:
     """Test `pairs` (pairs, 2) on each outcome, into the arrays of `adjusted.Fits`.
 
-    `sample` is the design, the outcomes and a mask of who takes part. `starts` are starting values for
-    the ordinary fit and for Firth's. Without `estimates`, only the statistic has the stated accuracy.
+    `sample` is the design, the outcomes and a mask of who takes part. `starts` are `Problem.mild` and the
+    fit's starting values. Without `estimates`, only the statistic has the stated accuracy.
     """
     design, outcomes, everyone = sample
     rows, fit, lists, firth_space = space
@@ -50,11 +50,11 @@ def fit_pairs(
             gather(rows, design, outcomes[draw], lists[1], lists[2])
             result = out[draw, row]
             describe_cells(rows.counts, result)
-            likelihood_ratio(rows, terms, fit, starts[0], _SLACK if estimates else STEERING, result, theta)
+            likelihood_ratio(rows, terms, fit, starts, _SLACK if estimates else STEERING, result, theta)
             controls, cases = outcome_masks(rows.counts)
             fitted[0] = fitted_cells(terms.rays, 0, controls, cases)
             if estimates and len(terms.columns) == terms.main + 1 and result[DF] and not np.isnan(result[STAT]):
                 result[SEPARATED] = not result[SE] < _INFINITE_SE
                 if result[SEPARATED]:
-                    start_from(fit, len(terms.columns), starts[1])
+                    start_from(fit, len(terms.columns), starts[0])
                     result[BETA], result[SE] = firth(rows, terms, fit, controls | cases, firth_space)

@@ -48,11 +48,11 @@ def fitted_cells(rays: Array, full: int, controls: int, cases: int) -> int:
 
 
 @routine
-def find_rank(rows: Rows, terms: Terms, fit: Fit, cells: int) -> int:
-    """Mark the aliased terms and return the test's degrees of freedom. At zero all weights are equal."""
+def find_rank(rows: Rows, terms: Terms, fit: Fit, cells: int, at: Array) -> int:
+    """Mark the aliased terms and return the test's degrees of freedom. No sample's weight may vanish `at` this point."""
     size = len(terms.columns)
     for term in range(size):
-        fit.theta[term], fit.aliased[term] = 0.0, False
+        fit.theta[term], fit.aliased[term] = at[term] if term < len(at) else 0.0, False
     leave_out(fit, cells)
     evaluate(rows, terms, fit, cells, -1.0)
     factor_hessian(terms, fit, size, _ALIASED)
@@ -64,23 +64,28 @@ def find_rank(rows: Rows, terms: Terms, fit: Fit, cells: int) -> int:
 
 
 @routine
-def start_from(fit: Fit, size: int, start: Array) -> None:
+def start_from(fit: Fit, size: int, start: Array) -> bool:
+    """Returns whether that changed anything."""
+    changed = False
     for term in range(size):
-        fit.theta[term] = start[term] if term < len(start) and not fit.aliased[term] else 0.0
+        value = start[term] if term < len(start) and not fit.aliased[term] else 0.0
+        changed, fit.theta[term] = changed | (value != fit.theta[term]), value
+    return changed
 
 
 @routine
-def likelihood_ratio(rows: Rows, terms: Terms, fit: Fit, start: Array, slack: float, out: Array, theta: Array) -> None:
+def likelihood_ratio(
+    rows: Rows, terms: Terms, fit: Fit, starts: tuple[Array, Array], slack: float, out: Array, theta: Array
+) -> None:
     """Fit both models and set `out` from `DF` on; `STAT` is NaN if a fit failed.
 
-    `start` holds the first terms' starting values, and may be empty. `theta` (2, terms) gets both
+    `starts` are the first terms' values for `find_rank` and for the fit; the same for both saves a pass. `theta` (2, terms) gets both
     models' coefficients. `slack` is the relative error allowed in variances.
     """
     size = len(terms.columns)
     controls, cases = outcome_masks(rows.counts)
-    out[DF] = find_rank(rows, terms, fit, controls | cases)
-    if len(start):
-        start_from(fit, size, start)
+    out[DF] = find_rank(rows, terms, fit, controls | cases, starts[0])
+    if start_from(fit, size, starts[1]):
         evaluate(rows, terms, fit, controls | cases, slack)
     loglik = 0.0
     for full in range(2):
@@ -134,5 +139,5 @@ def describe_cells(counts: Array, out: Array) -> None:
 @routine
 def fit_covariates(rows: Rows, terms: Terms, fit: Fit) -> float:
     """Fit the main model on cell 0, so closely that separated samples end within 1e-9 of certainty."""
-    find_rank(rows, terms, fit, 1)
+    find_rank(rows, terms, fit, 1, fit.theta[:0])
     return maximise(rows, terms, fit, terms.main, 1, 1e-10, 0.01)

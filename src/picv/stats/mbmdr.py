@@ -4,6 +4,7 @@ A main-effects fit gives each cell a residual, and the residuals a covariance. C
 stands out are labelled high or low, and the statistic is the larger score of those two groups.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from picv.stats.cholesky import backward, factor, forward
 from picv.stats.codings import CELLS, Terms
 from picv.stats.fitter import Fit, Rows, evaluate, factor_hessian, gather, leave_out, maximise
 from picv.stats.jit import Array, aligned, kernel, round_up, scratch
-from picv.stats.lrt import find_rank, fitted_cells, outcome_masks
+from picv.stats.lrt import find_rank, fitted_cells, outcome_masks, start_from
 from picv.stats.routines import inlined, routine
 from picv.stats.simd import LANES, Pointer, Vec, absolute, fma, fms, if_above, larger, scalars, splat, vectors
 
@@ -154,10 +155,12 @@ def _by_counts(
 
 
 @inlined
-def _fit_samples(rows: Rows, terms: Terms, fit: Fit, lane: int, scores: Scores) -> None:
+def _fit_samples(rows: Rows, terms: Terms, fit: Fit, start: Array, lane: int, scores: Scores) -> None:
     controls, cases = outcome_masks(rows.counts)
     cells, size = fitted_cells(terms.rays, 0, controls, cases), terms.main
-    find_rank(rows, terms, fit, cells)
+    find_rank(rows, terms, fit, cells, start)
+    if start_from(fit, size, start):
+        evaluate(rows, terms, fit, cells, 0.1)
     maximise(rows, terms, fit, size, cells, 1e-9, 0.1)
     evaluate(rows, terms, fit, cells, 1e-4)
     leave_out(fit, cells)
@@ -177,19 +180,19 @@ def _fit_samples(rows: Rows, terms: Terms, fit: Fit, lane: int, scores: Scores) 
 
 @kernel
 def _by_samples(
-    model: tuple[Array, Terms],
+    model: tuple[Array, Terms, Array],
     genotypes: tuple[Array, Array, Array],
     outcomes: Array,
     scores: Scores,
     space: tuple[Rows, Fit, tuple[Array, Array, Array]],
     found: tuple[Array, Array, Array],
 ) -> None:
-    (design, terms), (planes, pairs, everyone), (rows, fit, lists) = model, genotypes, space
+    (design, terms, start), (planes, pairs, everyone), (rows, fit, lists) = model, genotypes, space
     for row in range(len(pairs)):
         bits.list_cells(planes, pairs[row, 0], pairs[row, 1], everyone, lists)
         for draw in range(len(outcomes)):
             gather(rows, design, outcomes[draw], lists[1], lists[2])
-            _fit_samples(rows, terms, fit, draw % LANES, scores)
+            _fit_samples(rows, terms, fit, start, draw % LANES, scores)
             if draw % LANES == LANES - 1 or draw == len(outcomes) - 1:
                 _keep(scores, row, draw // LANES, found)
 
@@ -205,7 +208,7 @@ def null_problem(adjusted: Adjusted, on_x: bool, main_effects: bool) -> Problem:
     problem = adjusted.problem("genotypic", on_x)
     terms, size = problem.terms, 1 + adjusted.k + on_x if main_effects else problem.terms.main
     rays = terms.rays[:0] if main_effects else terms.rays
-    return Problem(problem.design, Terms(terms.codes[:size], terms.columns[:size], size, rays), problem.usable)
+    return replace(problem, terms=Terms(terms.codes[:size], terms.columns[:size], size, rays))
 
 
 def mbmdr_statistics(problem: Problem, planes: Array, pairs: Array, outcomes: Array) -> Found:
@@ -228,6 +231,6 @@ def mbmdr_statistics(problem: Problem, planes: Array, pairs: Array, outcomes: Ar
         else:
             space = *fitter.new_workspace(problem.design, size), bits.new_cell_lists(samples)
             drawn = bits.from_mask(batch, samples).view(np.int8)
-            _by_samples((problem.design, problem.terms), genotypes, drawn, scores, space, found)
+            _by_samples((problem.design, problem.terms, problem.mild), genotypes, drawn, scores, space, found)
         parts.append(Found(found[0][:, : len(batch)], *found[1:]))
     return parts[0]._replace(stats=np.hstack([part.stats for part in parts]))
