@@ -135,3 +135,8 @@ def test_genes_stand_for_all_their_snps(cohort):
     assert result.pairs.gene2[:7].tolist() == ["RBFOX1"] * 4 + ["ALX4"] * 3
     assert "ALX4: 2 SNPs ('rs0', 'rs2')" in result.log
     assert len(quick(cohort, [("ALX4", "RBFOX1")], genes="genes", window=0.5)) == 3 * 2
+
+
+def test_positions_as_r_writes_them(files):
+    Path("genes").write_text("chr start end gene\n1 1e+03 2000.0 ONE\n1 3,000 3e+03 TWO\n")
+    assert len(picv.screen(**files, pairs=[("ONE", "TWO")], genes="genes", cv_repeats=0).pairs) == 2

@@ -165,3 +165,8 @@ def test_rows_added_with_another_separator(people, files, other):
     lines = Path(files["pheno"]).read_text().replace("New York", "NY").splitlines(keepends=True)
     Path("joined").write_text("".join(lines[:-20]) + "".join(lines[-20:]).replace("\t", other))
     assert picv.load_cohort(**files | {"pheno": "joined"}).n == len(people.status)
+
+
+def test_a_stray_full_stop_makes_no_level(files):
+    Path("fenced").write_text("```\n" + Path(files["pheno"]).read_text().replace("west", "west.", 1) + "```\n")
+    assert len(picv.load_cohort(**files | {"pheno": "fenced"}).covariates.site.cat.categories) == 3

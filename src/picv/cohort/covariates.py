@@ -23,9 +23,9 @@ def names_a_grouping(name: str) -> bool:
 
 
 def categories(column: Column, present: NDArray[np.bool_]) -> pd.Series:
-    """Levels that differ only in case or spacing are one, spelled as it first appears."""
+    """Levels that differ only in case, spacing or a last full stop are one, spelled as it first appears."""
     spellings = pc.unique(column.text.filter(present))
-    codes = [code(spelling) for spelling in spellings.to_pylist()]
+    codes = [code(spelling if column.labels else spelling.removesuffix(".")) for spelling in spellings.to_pylist()]
     first = dict(reversed(list(zip(codes, spellings.to_pylist(), strict=True))))
     number = {level: index for index, level in enumerate(sorted(first))}
     by_row = np.array([*(number[level] for level in codes), -1])[positions_in(column.text, spellings)]

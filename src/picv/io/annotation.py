@@ -5,8 +5,9 @@ import pyarrow.compute as pc
 
 from picv.errors import InputError, require, some
 from picv.io import pgen
-from picv.io.genotypes import chromosome_names, true_where
+from picv.io.genotypes import chromosome_names
 from picv.io.layout import Hints, plain
+from picv.io.numbers import to_numbers
 from picv.io.table import Table, read_table
 from picv.io.text import InputFile
 
@@ -36,11 +37,12 @@ def _columns(file: InputFile, usual: dict[str, int | None], layout: str) -> dict
         found[role] = table.column(index)
         if role in ("pos", "start", "end"):
             digits = pc.replace_substring(found[role], ",", "")
-            if (wrong := ~true_where(pc.match_substring_regex(digits, r"^\d{1,12}$"))).any():
+            numbers = to_numbers(digits, "", str(file))  # R writes 1000000 as 1e+06
+            if (wrong := ~((numbers >= 0) & (numbers < 1e12) & (numbers % 1 == 0))).any():
                 raise InputError(
-                    f"{table.place(int(wrong.argmax()))}: {some(digits.filter(wrong), 1)} is not a position. It needs {layout}."
+                    f"{table.place(int(wrong.argmax()))}: {some([digits[int(wrong.argmax())]])} is not a position. It needs {layout}."
                 )
-            found[role] = digits.cast(pa.int64())
+            found[role] = pa.array(numbers).cast(pa.int64())
     return found
 
 

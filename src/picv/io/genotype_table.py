@@ -14,7 +14,9 @@ from picv.io.text import InputFile
 
 _OUTCOMES = ("class", "phenotype", "status", "outcome")
 _IDS = ("iid", "id", "sample", "sampleid", "instanceid")
-_SPELLINGS = pa.array(["0", "1", "2", "0.0", "1.0", "2.0", "", "NA", "NaN", "nan", ".", "?", "-1", "-9"])
+_SPELLINGS = pa.array(
+    ["0", "1", "2", "0.0", "1.0", "2.0", "", "NA", "na", "N/A", "n/a", "NaN", "nan", ".", "?", "-1", "-9"]
+)
 _DOSES = np.array([0, 1, 2] * 2 + [MISSING_DOSE] * (len(_SPELLINGS) - 6), np.int8)
 
 

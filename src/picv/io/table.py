@@ -121,13 +121,15 @@ def _checked(chunks: Iterator[Cells], table: Table, hints: Hints) -> Iterator[Ce
     width = len(table.columns)
     for cells in chunks:
         first = cells.raw_column(0)
-        suspect = pc.or_(pc.starts_with(first, "#"), pc.equal(first, table.columns[0] or "#"))
+        suspect = pc.or_(pc.match_substring_regex(first, "^(#|```)"), pc.equal(first, table.columns[0] or "#"))
         if len(rows := np.flatnonzero(suspect.to_numpy(zero_copy_only=False))):
             known = hints.known(first.take(rows).to_pylist())
             keep = np.ones(len(cells), bool)
             for row in rows.tolist():
                 text = first[row].as_py()
-                keep[row] = text in known or not (text.startswith("#") or cells.row(row)[:width] == table.columns)
+                keep[row] = text in known or not (
+                    text.startswith(("#", "```")) or cells.row(row)[:width] == table.columns
+                )
             cells = cells[keep]
         cells = cells if table.separator in (SPACES, SHEET) else cells.with_stray_rows_split(width)
         wrong = cells.widths != width if table.separator == SPACES else np.zeros(len(cells), bool)
