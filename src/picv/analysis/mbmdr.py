@@ -26,7 +26,7 @@ from picv.io.schema import MBMDR_COLUMNS, typed_table
 from picv.io.text import StrPath
 from picv.parallel import Threads
 from picv.progress import progress
-from picv.report.text import cells_of, summary
+from picv.report.text import cell, cells_of, summary
 from picv.result import Result, deliver, writing
 from picv.stats import bits
 from picv.stats.codings import CELLS
@@ -98,7 +98,8 @@ def _levels(cohort: Cohort, by: str) -> tuple[NDArray[np.int8], list[str]]:
         f"--by {by} has {len(ranges)} levels, and MB-MDR takes two or three. Cut a measurement as in age:3.",
     )
     names = [
-        f"{at} is {low}" + f" to {high}" * (low != high) for at, (low, high) in enumerate(ranges.to_numpy().tolist())
+        f"{at} is {cell(low, 'g')}" + f" to {cell(high, 'g')}" * (low != high)
+        for at, (low, high) in enumerate(ranges.to_numpy().tolist())
     ]
     return np.where(known, ranges.index.get_indexer(codes), MISSING_DOSE).astype(np.int8), [
         f"Levels of {by}: {'; '.join(names)}."
@@ -173,7 +174,7 @@ def mbmdr(
         tests.each("Resampling", rising, outcomes, workers, lambda rows, found: counts.add(stat[rows], found.stats))
         p[rising] = counts.p()
 
-    cells = [0, 3, 6] if main_effects else [cell for cell in range(CELLS) if not single or cell % 3 <= levels.max()]
+    cells = [0, 3, 6] if main_effects else [at for at in range(CELLS) if not single or at % 3 <= levels.max()]
     letters = np.ascontiguousarray(np.array([b"O", b"H", b"L"])[real.labels[:, cells]]).view(f"S{len(cells)}")[:, 0]
     columns = {
         "snp1": asked.names.take(named[:, 0]),

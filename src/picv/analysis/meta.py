@@ -36,10 +36,11 @@ class _Cohort:
 
     @property
     def tests(self) -> int:
-        """How many pairs its run tested, which may be more than the table still holds."""
+        """How many pairs its run tested, if the table holds only some of them; else 0."""
         telling = self.rows[(self.rows.p_bonferroni < 1) & (self.rows.p > 1e-300)]
         implied = round((telling.p_bonferroni / telling.p).median()) if len(telling) else 0
-        return max(implied, self.record.get("tests", {}).get("distinct", 0))
+        tested = max(implied, self.record.get("tests", {}).get("distinct", 0))
+        return int(tested) if tested > (self.rows.status == "ok").sum() else 0
 
 
 def _as_source(table: Any) -> Any:
