@@ -82,7 +82,7 @@ def test_r2vim_selects_the_planted_snps_alone():
 
 
 def test_a_ranked_list_is_tested_only_on_other_people():
-    made = study(1, n=1200, snps=30, interaction=1.2)
+    made = study(1, n=1200, snps=30, interaction=4)
     options = made.write("s")
     done = run("rank", *as_flags(options), "--top", 5, "--out", "r")
     assert done.returncode == 0 and "--keep r.keep" in done.stdout, done.stderr

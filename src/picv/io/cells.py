@@ -169,7 +169,7 @@ def read_sheets(content: bytes, name: object) -> dict[str, Cells]:
         sheets = {}
         for sheet in book.sheets_metadata:
             if sheet.visible == calamine.SheetVisibleEnum.Visible and sheet.typ == calamine.SheetTypeEnum.WorkSheet:
-                found = book.get_sheet_by_name(sheet.name)
+                found = book.get_sheet_by_name(sheet.name, load_merged_cells=False)
                 rows = [[_cell_text(value) for value in row] for row in found.to_python()]
                 top = 1 + (found.start or (0, 0))[0]
                 sheets[sheet.name] = Cells.from_lists(rows, range(top, top + len(rows)))
