@@ -42,7 +42,7 @@ class Baseline(NamedTuple):
     total_weight: float
     removal: Array  # (samples, k + 1, padded) float32: sqrt(w) x, then the residual / sqrt(w)
     loss: Array  # (samples,) minus the log-likelihood
-    exact: Array  # (words, k + 2, 64) float32: m, w and x, 64 samples at a time
+    exact: Array  # (words, k + 2, 64) float32: m, w and x, in the order of `exact_pass._classify`
     everyone: Array  # masks (words,)
     informative: Array
     cases: Array
@@ -128,6 +128,7 @@ def build_baseline(covariates: Array, outcome: Array, predictor: Array, model: s
     removal[:n, :k], removal[:n, k] = x * root[:, None], residual / np.where(informative, root, 1)
     exact = np.zeros((k + 2, padded), np.float32)
     exact[0, :n], exact[1, :n], exact[2:, :n] = risk, weight, x.T
+    exact = exact.reshape(k + 2, -1, WIDE, 32).swapaxes(2, 3)
     return Baseline(
         rows=rows,
         row_scale=row_scale,

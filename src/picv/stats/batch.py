@@ -9,9 +9,9 @@ from picv.stats.baseline import Baseline
 from picv.stats.bits import LIST_SLACK
 from picv.stats.codings import CELLS, cell_codes, estimable
 from picv.stats.jit import Array, round_up, scratch
-from picv.stats.simd import LANES
+from picv.stats.simd import LANES, WIDE
 
-TILE_WORDS = 8  # the exact pass takes this many words of samples through all lanes before moving on
+TILE = 64 * LANES  # the exact pass takes this many samples, one vector of each plane, through all lanes at a time
 
 
 class CellModel(NamedTuple):
@@ -35,8 +35,7 @@ class Batch(NamedTuple):
     pair: Array  # (8, 3): the row of results, and the two variants
     sums: Array  # (9, width, 8): each cell's sum of `Baseline.rows`
     fitted: Array  # (2, 9, 8): 1 for cells that are neither empty nor separated
-    kept: Array  # (2, 8, words): those cells' samples
-    curvature: Array  # (2, k + 1, k, 8): their covariate Hessian at the baseline, then its gradient
+    curvature: Array  # (2, k + 1, k, 8): their samples' covariate Hessian at the baseline, then its gradient
     gain: Array  # (2, 8): the log-likelihood won by fitting separated cells exactly
     floor: Array  # (2, parameters, 8): see `cholesky.factor`
 
@@ -65,8 +64,10 @@ class Scratch(NamedTuple):
     members: Array  # (samples,) int32
     table: Array  # (4, 4, width): row sums by the class at each variant
     outer: Array  # (k + 1, k + 1) padded, float32
-    tile: Array  # (3, 64 * TILE_WORDS) float32
-    constants: Array  # (8, 2, k + 9) float32: each lane's shifts and t, then its `direction` by covariate and cell
+    tile: Array  # (3, TILE) float32
+    classes: Array  # (TILE,) int32: see `exact_pass._classify`
+    shifts: Array  # (8, 2, k) float32: each lane's covariate part of `State.theta`, then of `State.direction`
+    by_class: Array  # (8, 2, 16) float32: each lane's t, then the cells' part of `State.direction`
 
 
 def new_batch(base: Baseline, model: CellModel) -> tuple[Batch, State, Scratch]:
@@ -76,7 +77,6 @@ def new_batch(base: Baseline, model: CellModel) -> tuple[Batch, State, Scratch]:
         pair=np.zeros((LANES, 3), np.int64),
         sums=scratch((CELLS, len(base.nodes) + 1 + 2 * k, LANES)),
         fitted=scratch((2, CELLS, LANES)),
-        kept=scratch((2, LANES, words), np.uint64),
         curvature=scratch((2, k + 1, k, LANES)),
         gain=scratch((2, LANES)),
         floor=scratch((2, size, LANES)),
@@ -101,7 +101,9 @@ def new_batch(base: Baseline, model: CellModel) -> tuple[Batch, State, Scratch]:
         members=np.zeros(64 * words + LIST_SLACK, np.int32),
         table=scratch((4, 4, width)),
         outer=scratch((round_up(k + 1, 4), base.removal.shape[1]), np.float32),
-        tile=scratch((3, 64 * TILE_WORDS), np.float32),
-        constants=np.zeros((LANES, 2, k + CELLS), np.float32),
+        tile=scratch((3, TILE), np.float32),
+        classes=scratch(TILE, np.int32),
+        shifts=np.zeros((LANES, 2, k), np.float32),
+        by_class=scratch((LANES, 2, WIDE), np.float32),
     )
     return batch, state, space

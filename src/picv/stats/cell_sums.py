@@ -62,13 +62,12 @@ def _class_at(planes: Pointer, words: int, sample: int) -> int:
 
 
 @inlined
-def _list_missing(planes: Array, first: int, second: int, kept: Pointer, space: Scratch) -> int:
+def _list_missing(planes: Array, first: int, second: int, space: Scratch) -> int:
     words = planes.shape[2]
     a, b, length = vectors(planes, 2 * first * words), vectors(planes, 2 * second * words), words // LANES
     mask, count = vectors(space.mask, 0), splat(a[0], 0)
     for v in range(length):
         mask[v] = of_class(a[v], a[length + v], MISSING) | of_class(b[v], b[length + v], MISSING)
-        kept[v] = mask[v] ^ -1
         count += popcount(mask[v])
     missing = int(np.int64(total(count)))
     list_members(space.mask, missing, space.members, 0)
@@ -142,11 +141,10 @@ def _load_counts(base: Baseline, counts: Array, batch: Batch, lane: int) -> None
 @inlined
 def _load_sums(base: Baseline, variants: Variants, batch: Batch, lane: int, space: Scratch) -> None:
     first, second = batch.pair[lane, 1], batch.pair[lane, 2]
-    k, words, used = base.exact.shape[1] - 2, len(base.everyone), batch.sums.shape[1]
-    kept, outer = vectors(batch.kept, lane * words), vectors(space.outer, 0)
+    k, used, outer = base.exact.shape[1] - 2, batch.sums.shape[1], vectors(space.outer, 0)
     for v in range(space.outer.size // WIDE):
         outer[v] = splat(outer[0], 0.0)
-    missing = _list_missing(variants.planes, first, second, kept, space)
+    missing = _list_missing(variants.planes, first, second, space)
     _remove(base.removal, k, space.members, missing, space.outer)
     _fill_table(base, variants, first, second, missing, space)
     scale = scalars(base.row_scale, 0)
@@ -157,9 +155,6 @@ def _load_sums(base: Baseline, variants: Variants, batch: Batch, lane: int, spac
             target[column * LANES] = source[column] * scale[column]
     gain = 0.0
     for full in range(2):
-        before, kept = kept, vectors(batch.kept, (full * LANES + lane) * words)
-        for v in range(words // LANES):
-            kept[v] = before[v]
         for cell in range(CELLS):
             counted = batch.fitted[0, cell, lane] > 0 if full else space.counts[cell, 0] + space.counts[cell, 1] > 0
             if counted and not batch.fitted[full, cell, lane]:
@@ -168,8 +163,6 @@ def _load_sums(base: Baseline, variants: Variants, batch: Batch, lane: int, spac
                 _remove(base.removal, k, space.members, count, space.outer)
                 for position in range(count):
                     gain += base.loss[space.members[position]]
-                for v in range(words // LANES):
-                    kept[v] ^= vectors(space.mask, 0)[v]
         batch.gain[full, lane] = gain
         for row in range(k + 1):
             removed = scalars(space.outer, row * space.outer.shape[1])

@@ -5,7 +5,7 @@ measures how far the surrogate's gradient can be from the true one, and finds th
 """
 
 from picv.stats.baseline import Baseline
-from picv.stats.batch import TILE_WORDS, Batch, CellModel, Scratch, State
+from picv.stats.batch import TILE, Batch, CellModel, Scratch, State
 from picv.stats.codings import CELLS
 from picv.stats.jit import Array
 from picv.stats.routines import inlined, routine
@@ -16,13 +16,15 @@ from picv.stats.simd import (
     Vec,
     fma,
     fms,
+    if_above,
+    if_equal,
     lane_of,
     larger,
     largest,
-    pick,
-    pieces,
+    look_up,
     scalars,
     splat,
+    split_words,
     total,
     vectors,
 )
@@ -33,164 +35,188 @@ from picv.stats.surrogate import GRADIENT, WEIGHT, T, cell_value
 # QUARTIC is the sum of w u^4, and REACH the largest u^2.
 # INFORMATION is the true squared length of `State.direction`.
 VALUE, REWEIGHTED, BENT, QUARTIC, REACH, INFORMATION = range(6)
-_PER_WORD = 64 // WIDE
+_VECTORS = TILE // WIDE
+_GROUP = 4  # vectors in each row of `Baseline.exact`
+_LEFT_OUT = 1e15  # the t of samples with a missing call or in a separated cell; no real t is half of it
+_NIBBLES = 0x1111111111111111
 
 
 @inlined
-def _by_dose(some: int, two: int, none: Vec, one: Vec, both: Vec) -> Vec:
-    return pick(two, both, pick(some, one, none))
+def _class_of(cell: int) -> int:
+    """A cell's four bits: `two` and `some` at the first variant, then at the second."""
+    return 4 * ((1 << cell // 3) - 1) + (1 << cell % 3) - 1
 
 
 @inlined
-def _shifts(exact: Array, first: int, last: int, shift: Pointer, out: Pointer) -> None:
-    columns = exact.shape[1]
-    for word in range(first, last):
-        a = b = c = d = splat(out[0], 0.0)
-        for column in range(columns - 2):
-            x, by = vectors(exact, (word * columns + 2 + column) * 64), shift[column]
-            a, b, c, d = fma(x[0], by, a), fma(x[1], by, b), fma(x[2], by, c), fma(x[3], by, d)
-        at = (word - first) * _PER_WORD
-        out[at], out[at + 1], out[at + 2], out[at + 3] = a, b, c, d
+def _classify(a: Pointer, b: Pointer, length: int, classes: Pointer) -> None:
+    """Each sample's four bits, from one vector of each plane, lowest in its lane.
+
+    Lane l of vector v is the tile's sample 32 l + v, so that no bit has to leave its lane.
+    """
+    for offset in range(4):
+        first = (a[0] >> offset & _NIBBLES) | (a[length] >> offset & _NIBBLES) << 1
+        second = (b[0] >> offset & _NIBBLES) | (b[length] >> offset & _NIBBLES) << 1
+        nibbles = split_words(first << 2 | second)
+        for nibble in range(8):
+            classes[4 * nibble + offset] = nibbles >> 4 * nibble
 
 
 @inlined
-def _cell_constants(ts: Pointer, like: Vec) -> tuple[Vec, ...]:
-    first = splat(like, ts[0]), splat(like, ts[1]), splat(like, ts[2]), splat(like, ts[3])
-    return first + (splat(like, ts[4]), splat(like, ts[5]), splat(like, ts[6]), splat(like, ts[7]), splat(like, ts[8]))
+def _combine(samples: Pointer, k: int, v: int, shift: Pointer, out: Pointer) -> None:
+    """The covariates times `shift`, for the group of vectors that starts at v."""
+    a = b = c = d = splat(out[0], 0.0)
+    for column in range(k):
+        at, by = v * (k + 2) + (2 + column) * _GROUP, shift[column]
+        a, b = fma(samples[at], by, a), fma(samples[at + 1], by, b)
+        c, d = fma(samples[at + 2], by, c), fma(samples[at + 3], by, d)
+    out[v], out[v + 1], out[v + 2], out[v + 3] = a, b, c, d
 
 
 @inlined
-def _by_cell(masks: tuple[Pointer, ...], v: int, t: tuple[Vec, ...]) -> Vec:
-    some, two = masks[2][v], masks[3][v]
-    none, one = _by_dose(some, two, t[0], t[1], t[2]), _by_dose(some, two, t[3], t[4], t[5])
-    return _by_dose(masks[0][v], masks[1][v], none, one, _by_dose(some, two, t[6], t[7], t[8]))
-
-
-@inlined
-def _project(exact: Array, first: int, last: int, column: int, values: Pointer) -> float:
+def _project(samples: Pointer, k: int, column: int, values: Pointer) -> float:
     """The sum of a tile's `values` times one covariate."""
     a = b = c = d = splat(values[0], 0.0)
-    for word in range(first, last):
-        x, at = vectors(exact, (word * exact.shape[1] + 2 + column) * 64), (word - first) * _PER_WORD
-        a, b = fma(x[0], values[at], a), fma(x[1], values[at + 1], b)
-        c, d = fma(x[2], values[at + 2], c), fma(x[3], values[at + 3], d)
+    for group in range(_VECTORS // _GROUP):
+        at, v = (group * (k + 2) + 2 + column) * _GROUP, group * _GROUP
+        a, b = fma(samples[at], values[v], a), fma(samples[at + 1], values[v + 1], b)
+        c, d = fma(samples[at + 2], values[v + 2], c), fma(samples[at + 3], values[v + 3], d)
     return total((a + b) + (c + d))
 
 
 @inlined
-def _information(
-    exact: Array, first: int, last: int, masks: tuple[Pointer, ...], direction: Pointer, by_cell: Pointer, tile: Array
-) -> float:
-    """The direction is the one of least length, so an error in it changes this only at second order.
+def _locate(samples: Pointer, k: int, lane: int, space: Scratch) -> None:
+    """Fill the tile's rows with each sample's u, t and 1 / (1 + m t).
 
-    The tile's third row gets each sample's weight times its place along the direction.
+    The divisions overlap with the sums here. In the series' own loop they would hold up all that follows.
     """
-    weights, along = vectors(tile, tile.shape[1]), vectors(tile, 2 * tile.shape[1])
-    _shifts(exact, first, last, direction, along)
-    value = splat(along[0], 0.0)
-    cells = _cell_constants(by_cell, value)
-    for at in range((last - first) * _PER_WORD):
-        z = along[at] + _by_cell(masks, first * _PER_WORD + at, cells)
-        along[at] = weights[at] * z
-        value = fma(along[at], z, value)
-    return total(value)
+    own, shares, classes = vectors(space.tile, TILE), vectors(space.tile, 2 * TILE), vectors(space.classes, 0)
+    ts = vectors(space.by_class, 0)[2 * lane]
+    for first in range(0, _VECTORS, _GROUP):
+        for v in range(first, first + _GROUP):
+            own[v] = t = look_up(ts, classes[v])
+            shares[v] = 1.0 / fma(samples[first * (k + 1) + v], t, 1.0)
+        _combine(samples, k, first, scalars(space.shifts, 2 * lane * k), vectors(space.tile, 0))
 
 
 @inlined
-def _at_offset(
-    sample: Pointer, masks: tuple[Pointer, ...], v: int, t: tuple[Vec, ...]
-) -> tuple[Vec, Vec, Vec, Vec, Vec]:
+def _place(k: int, v: int) -> int:
+    """Where a tile of `Baseline.exact` has the risks of its vector v. Each later column is `_GROUP` further on."""
+    return (v & -_GROUP) * (k + 2) + (v & _GROUP - 1)
+
+
+@inlined
+def _at_offset(samples: Pointer, k: int, v: int, space: Scratch) -> tuple[Vec, Vec, Vec, Vec, Vec]:
     """For 16 samples at their cells' offsets: the weight at the baseline and now, minus its relative
     change, the change in risk, and a half minus the risk. Samples left out have no weight."""
-    some, two = masks[2][v], masks[3][v]
-    rows = (
-        _by_dose(some, two, t[0], t[1], t[2]),
-        _by_dose(some, two, t[3], t[4], t[5]),
-        _by_dose(some, two, t[6], t[7], t[8]),
-    )
-    own = _by_dose(masks[0][v], masks[1][v], rows[0], rows[1], rows[2])
-    risk, weight = sample[0], pick(masks[4][v], sample[_PER_WORD], 0.0)
-    share = 1.0 / fma(risk, own, 1.0)
-    rate = own * share
+    t, share = vectors(space.tile, TILE)[v], vectors(space.tile, 2 * TILE)[v]
+    risk, weight = samples[_place(k, v)], if_above(t, _LEFT_OUT / 2, 0.0, samples[_place(k, v) + _GROUP])
+    rate = t * share
     ratio, moved = fms(share, share + rate, 1.0), weight * rate
     return weight, fms(weight, ratio, weight), ratio, moved, (0.5 - risk) - moved
 
 
 @inlined
-def _short_series(
-    exact: Array, first: int, last: int, masks: tuple[Pointer, ...], ts: Pointer, tile: Array, measure: Pointer
-) -> None:
+def _short_series(samples: Pointer, k: int, space: Scratch, measure: Pointer) -> None:
     """Add a tile's `VALUE`, to third order in u, `REWEIGHTED` and `BENT`. This is the screen's hottest loop."""
-    linear = square = cube = reweighted = bent = splat(vectors(tile, 0)[0], 0.0)
-    t = _cell_constants(ts, linear)
-    for word in range(first, last):
-        shifts = vectors(tile, (word - first) * 64)
-        for part in range(_PER_WORD):
-            sample = vectors(exact, word * exact.shape[1] * 64 + part * WIDE)
-            weight, new_weight, ratio, moved, skew = _at_offset(sample, masks, word * _PER_WORD + part, t)
-            u = shifts[part]
-            second, changed = new_weight * u * u, ratio * u
-            third = second * (skew * u)
-            linear, square, cube, bent = (
-                fma(moved, u, linear),
-                square + second,
-                cube + third,
-                fma(third, skew * u, bent),
-            )
-            reweighted = fma(weight * changed, changed, reweighted)
-    measure[VALUE * LANES] += total(fma(cube, 1 / 3, fma(square, 0.5, linear)))
+    shifts = vectors(space.tile, 0)
+    value = reweighted = bent = splat(shifts[0], 0.0)
+    for v in range(_VECTORS):
+        weight, new_weight, ratio, moved, skew = _at_offset(samples, k, v, space)
+        u = shifts[v]
+        first, leaning, changed = new_weight * u, skew * u, ratio * u
+        value = fma(fma(first, fma(leaning, 1 / 3, 0.5), moved), u, value)
+        bent, reweighted = fma(first * u, leaning * leaning, bent), fma(weight * changed, changed, reweighted)
+    measure[VALUE * LANES] += total(value)
     measure[REWEIGHTED * LANES] += total(reweighted)
     measure[BENT * LANES] += total(bent)
 
 
 @inlined
-def _long_series(
-    exact: Array, first: int, last: int, masks: tuple[Pointer, ...], ts: Pointer, tile: Array, measure: Pointer
-) -> None:
+def _long_series(samples: Pointer, k: int, space: Scratch, measure: Pointer) -> None:
     """Add `VALUE` to fourth order, `QUARTIC` and `REACH`. The tile gets each sample's change in risk, and weight."""
-    shifts, weights = vectors(tile, 0), vectors(tile, tile.shape[1])
+    shifts, weights = vectors(space.tile, 0), vectors(space.tile, TILE)
     value = quartic = reach = splat(shifts[0], 0.0)
-    t = _cell_constants(ts, value)
-    for v in range(first * _PER_WORD, last * _PER_WORD):
-        at = v - first * _PER_WORD
-        _, weight, _, moved, skew = _at_offset(
-            vectors(exact, (v >> 2) * exact.shape[1] * 64 + (v & 3) * WIDE), masks, v, t
-        )
-        u = pick(masks[4][v], shifts[at], 0.0)
+    for v in range(_VECTORS):
+        _, weight, _, moved, skew = _at_offset(samples, k, v, space)
+        u = if_above(weight, 0.0, shifts[v], 0.0)
         fourth, square = (1 / 6 - weight) * u, u * u
         second = weight * square
         value = fma(second, fma(u, fma(fourth, 0.25, skew * (1 / 3)), 0.5), fma(moved, u, value))
         quartic, reach = fma(second, square, quartic), larger(square, reach)
-        shifts[at] = fma(second, skew + fourth, fma(weight, u, moved))
-        weights[at] = fma(weight * u, fma(fourth, 3.0, skew + skew), weight)
+        shifts[v] = fma(second, skew + fourth, fma(weight, u, moved))
+        weights[v] = fma(weight * u, fma(fourth, 3.0, skew + skew), weight)
     measure[VALUE * LANES] += total(value)
     measure[QUARTIC * LANES] += total(quartic)
     measure[REACH * LANES] = max(measure[REACH * LANES], largest(reach))
 
 
 @inlined
-def _add_gradient(
-    exact: Array, first: int, last: int, masks: tuple[Pointer, ...], tile: Array, state: State, lane: int
-) -> None:
-    some1, two1, some2, two2, _ = masks
-    columns, moves, weights = exact.shape[1], vectors(tile, 0), vectors(tile, tile.shape[1])
-    zero = splat(moves[0], 0.0)
-    for column in range(columns - 2):
-        state.gradient[column, lane] -= _project(exact, first, last, column, moves)
-    for dose in range(3):
-        a = b = c = d = e = f = zero
-        for v in range(first * _PER_WORD, last * _PER_WORD):
-            inside = (some1[v] ^ -(dose == 0)) & (two1[v] ^ -(dose < 2))
-            at = v - first * _PER_WORD
-            move, weight = pick(inside, moves[at], zero), pick(inside, weights[at], zero)
-            some, two = some2[v], two2[v]
-            a, b, c = pick(some, a, a + move), pick(some ^ two, b + move, b), pick(two, c + move, c)
-            d, e, f = pick(some, d, d + weight), pick(some ^ two, e + weight, e), pick(two, f + weight, f)
-        gradient = scalars(state.cell, (GRADIENT + 3 * dose) * LANES + lane)
-        curvature = scalars(state.cell, (WEIGHT + 3 * dose) * LANES + lane)
+def _add_gradient(samples: Pointer, k: int, space: Scratch, state: State, lane: int) -> None:
+    moves, weights, classes = vectors(space.tile, 0), vectors(space.tile, TILE), vectors(space.classes, 0)
+    for column in range(k):
+        state.gradient[column, lane] -= _project(samples, k, column, moves)
+    for cell in range(0, CELLS, 3):
+        a = b = c = d = e = f = splat(moves[0], 0.0)
+        none, one, two = _class_of(cell), _class_of(cell + 1), _class_of(cell + 2)
+        for v in range(_VECTORS):
+            own, move, weight = classes[v] & 15, moves[v], weights[v]
+            a, d = a + if_equal(own, none, move, 0.0), d + if_equal(own, none, weight, 0.0)
+            b, e = b + if_equal(own, one, move, 0.0), e + if_equal(own, one, weight, 0.0)
+            c, f = c + if_equal(own, two, move, 0.0), f + if_equal(own, two, weight, 0.0)
+        gradient = scalars(state.cell, (GRADIENT + cell) * LANES + lane)
+        curvature = scalars(state.cell, (WEIGHT + cell) * LANES + lane)
         for j, move, weight in ((0, a, d), (LANES, b, e), (2 * LANES, c, f)):
             gradient[j] -= total(move)
             curvature[j] += total(weight)
+
+
+@inlined
+def _add_information(samples: Pointer, k: int, space: Scratch, state: State, lane: int) -> None:
+    """The direction is the one of least length, so an error in it changes this only at second order."""
+    weights, along, classes = vectors(space.tile, TILE), vectors(space.tile, 2 * TILE), vectors(space.classes, 0)
+    for v in range(0, _VECTORS, _GROUP):
+        _combine(samples, k, v, scalars(space.shifts, (2 * lane + 1) * k), along)
+    by_class = vectors(space.by_class, 0)[2 * lane + 1]
+    value = splat(by_class, 0.0)
+    for v in range(_VECTORS):
+        place = along[v] + look_up(by_class, classes[v])
+        along[v] = weights[v] * place
+        value = fma(along[v], place, value)
+    state.measure[INFORMATION, lane] += total(value)
+    for column in range(k):
+        state.leak[column, lane] += _project(samples, k, column, along)
+
+
+@inlined
+def _start_lane(
+    base: Baseline,
+    model: CellModel,
+    batch: Batch,
+    full: int,
+    lane: int,
+    with_gradient: int,
+    state: State,
+    space: Scratch,
+) -> None:
+    k, cells = len(state.gradient), scalars(state.cell, lane)
+    for row in range(len(state.measure)):
+        state.measure[row, lane] = 0.0
+    for column in range(k):
+        space.shifts[lane, 0, column], state.leak[column, lane] = state.theta[column, lane], 0.0
+        space.shifts[lane, 1, column] = state.direction[column, lane]
+    for index in range(WIDE):
+        space.by_class[lane, 0, index] = _LEFT_OUT
+    for cell in range(CELLS):
+        if batch.fitted[full, cell, lane]:
+            space.by_class[lane, 0, _class_of(cell)] = cells[(T + cell) * LANES]
+    if with_gradient:
+        for column in range(k):
+            state.gradient[column, lane] = batch.curvature[full, k, column, lane]
+        for cell in range(CELLS):
+            value = cell_value(model, vectors(state.direction, 0), k, len(model.codes), cell)
+            space.by_class[lane, 1, _class_of(cell)] = lane_of(value, lane)
+            residual = batch.sums[cell, len(base.nodes), lane] * batch.fitted[full, cell, lane]
+            cells[(GRADIENT + cell) * LANES], cells[(WEIGHT + cell) * LANES] = residual, 0.0
 
 
 @routine
@@ -207,45 +233,21 @@ def exact_pass(
 ) -> None:
     """Set `state.measure` for the bit mask `lanes`, and true gradients and curvatures for `with_gradient`."""
     k, words = len(state.gradient), planes.shape[2]
-    cells = scalars(state.cell, 0)
     for lane in range(LANES):
-        for row in range(len(state.measure)):
-            state.measure[row, lane] = 0.0
-        for column in range(k):
-            space.constants[lane, 0, column], state.leak[column, lane] = state.theta[column, lane], 0.0
-            space.constants[lane, 1, column] = state.direction[column, lane]
-        for cell in range(CELLS):
-            space.constants[lane, 0, k + cell] = cells[(T + cell) * LANES + lane]
-        if with_gradient >> lane & 1:
-            for column in range(k):
-                state.gradient[column, lane] = batch.curvature[full, k, column, lane]
-            for cell in range(CELLS):
-                value = cell_value(model, vectors(state.direction, 0), k, len(model.codes), cell)
-                space.constants[lane, 1, k + cell] = lane_of(value, lane)
-                residual = batch.sums[cell, len(base.nodes), lane] * batch.fitted[full, cell, lane]
-                cells[(GRADIENT + cell) * LANES + lane], cells[(WEIGHT + cell) * LANES + lane] = residual, 0.0
-    end = (len(base.loss) + 63) // 64
-    for first in range(0, end, TILE_WORDS):
-        last = min(first + TILE_WORDS, end)
+        _start_lane(base, model, batch, full, lane, with_gradient >> lane & 1, state, space)
+    for word in range(0, words, LANES):
+        samples = vectors(base.exact, word * (k + 2) * 64)
         for lane in range(LANES):
             if not lanes >> lane & 1:
                 continue
-            a, b = 2 * words * batch.pair[lane, 1], 2 * words * batch.pair[lane, 2]
-            kept = pieces(batch.kept, (full * LANES + lane) * words)
-            masks = pieces(planes, a), pieces(planes, a + words), pieces(planes, b), pieces(planes, b + words), kept
-            own, other = 2 * lane * (k + CELLS), (2 * lane + 1) * (k + CELLS)
-            _shifts(base.exact, first, last, scalars(space.constants, own), vectors(space.tile, 0))
-            ts, measure = scalars(space.constants, own + k), scalars(state.measure, lane)
+            a, b = 2 * words * batch.pair[lane, 1] + word, 2 * words * batch.pair[lane, 2] + word
+            _classify(vectors(planes, a), vectors(planes, b), words // LANES, vectors(space.classes, 0))
+            _locate(samples, k, lane, space)
+            measure = scalars(state.measure, lane)
             if with_gradient >> lane & 1:
-                _long_series(base.exact, first, last, masks, ts, space.tile, measure)
-                _add_gradient(base.exact, first, last, masks, space.tile, state, lane)
+                _long_series(samples, k, space, measure)
+                _add_gradient(samples, k, space, state, lane)
                 if len(model.codes) == model.main + 1:
-                    direction, by_cell = scalars(space.constants, other), scalars(space.constants, other + k)
-                    measure[INFORMATION * LANES] += _information(
-                        base.exact, first, last, masks, direction, by_cell, space.tile
-                    )
-                    along = vectors(space.tile, 2 * space.tile.shape[1])
-                    for column in range(k):
-                        state.leak[column, lane] += _project(base.exact, first, last, column, along)
+                    _add_information(samples, k, space, state, lane)
             else:
-                _short_series(base.exact, first, last, masks, ts, space.tile, measure)
+                _short_series(samples, k, space, measure)

@@ -92,7 +92,7 @@ def _fit(
         se, exact = inverse[size - 1], 0  # `exact` lanes get the true gradient
         if k:
             likely = larger(
-                fma(reweighting * shift, 0.5, cross_error * 4.0) / _GRADIENT_BUDGET, quartic / (12 * _VALUE_BUDGET)
+                fma(reweighting * shift, 0.5, cross_error * 2.0) / _GRADIENT_BUDGET, quartic / (12 * _VALUE_BUDGET)
             )
             likely = larger(larger(shift * (0.4 * base.bending**0.5), through * stale * 1.5) / _ESTIMATE_BUDGET, likely)
             exact = lanes if attempt else lanes & ~_lanes_under(likely, 1.0)

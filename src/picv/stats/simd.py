@@ -132,13 +132,6 @@ def vectors(context: Any, builder: Any, signature: Any, array: Any, offset: Any)
     return builder.bitcast(address, context.get_value_type(signature.return_type))
 
 
-@_builtin(lambda array, offset: types.CPointer(types.uint16))
-def pieces(context: Any, builder: Any, signature: Any, array: Any, offset: Any) -> Any:
-    """A bit mask from word `offset`, 16 bits at a time: one piece for each float32 vector."""
-    address = _address(context, builder, signature, array, offset)
-    return builder.bitcast(address, context.get_value_type(signature.return_type))
-
-
 @_builtin(lambda like, value: _widest(like))
 def splat(context: Any, builder: Any, signature: Any, like: Any, value: Any) -> Any:
     """`value` in every lane of a vector of `like`'s type."""
@@ -191,12 +184,51 @@ def pick(context: Any, builder: Any, signature: Any, bits: Any, then: Any, other
     return builder.select(mask, *_operands(context, builder, signature, then, otherwise))
 
 
+@_builtin(lambda a, b, then, otherwise: _widest(then, otherwise))
+def if_equal(context: Any, builder: Any, signature: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    """`then` where the integer lanes of `a` equal `b`, else `otherwise`."""
+    same = builder.icmp_unsigned("==", a, _coerce(context, builder, b, signature.args[1], signature.args[0]))
+    return builder.select(same, *_operands(context, builder, signature, then, otherwise))
+
+
+def _lanes(builder: Any, value: Any, first: int, count: int, following: Any = None) -> Any:
+    """`count` consecutive lanes of `value` and then `following`."""
+    chosen = ir.Constant(ir.VectorType(_I32, count), list(range(first, first + count)))
+    return builder.shuffle_vector(value, value if following is None else following, chosen)
+
+
+def _permute(builder: Any, table: Any, index: Any) -> Any:
+    """LLVM makes this one instruction where the vectors fit a register."""
+    result, index = table, builder.and_(index, ir.Constant(index.type, table.type.count - 1))
+    for lane in map(_I32, range(table.type.count)):
+        entry = builder.extract_element(table, builder.extract_element(index, lane))
+        result = builder.insert_element(result, entry, lane)
+    return result
+
+
+@_builtin(lambda table, index: table)
+def look_up(context: Any, builder: Any, signature: Any, table: Any, index: Any) -> Any:
+    """The lanes of a float32 `table` that the lowest four bits of the int32 lanes of `index` name."""
+    features = context.codegen().magic_tuple()[2].split(",")
+    if "+avx512f" in features or "+avx2" not in features:
+        return _permute(builder, table, index)
+    halves = []  # an AVX2 register holds half of each
+    for part in (_lanes(builder, index, first, LANES) for first in (0, LANES)):
+        low, high = (_permute(builder, _lanes(builder, table, first, LANES), part) for first in (0, LANES))
+        is_high = builder.icmp_signed("<", builder.shl(part, ir.Constant(part.type, 28)), ir.Constant(part.type, 0))
+        halves.append(builder.select(is_high, high, low))
+    return _lanes(builder, halves[0], 0, WIDE, halves[1])
+
+
+@_builtin(lambda a: Vector(types.int32))
+def split_words(context: Any, builder: Any, signature: Any, a: Any) -> Any:
+    """Each uint64 lane as two int32 lanes, the low half first."""
+    return builder.bitcast(a, context.get_value_type(signature.return_type))
+
+
 def _fold(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
     while (half := value.type.count // 2) > 0:
-        lanes = ir.VectorType(_I32, half)
-        low = builder.shuffle_vector(value, value, ir.Constant(lanes, list(range(half))))
-        high = builder.shuffle_vector(value, value, ir.Constant(lanes, list(range(half, 2 * half))))
-        value = combine(low, high)
+        value = combine(_lanes(builder, value, 0, half), _lanes(builder, value, half, half))
     return builder.extract_element(value, _I32(0))
 
 
@@ -220,8 +252,7 @@ def lane_of(context: Any, builder: Any, signature: Any, a: Any, lane: Any) -> An
 @_builtin(lambda a, half: Vector(types.float64))
 def widen(context: Any, builder: Any, signature: Any, a: Any, half: Any) -> Any:
     """The lower (0) or upper (1) eight lanes of an int32 vector, as float64."""
-    lanes = ir.VectorType(_I32, LANES)
-    low, high = (builder.shuffle_vector(a, a, ir.Constant(lanes, list(range(k, k + LANES)))) for k in (0, LANES))
+    low, high = (_lanes(builder, a, first, LANES) for first in (0, LANES))
     chosen = builder.select(cgutils.is_true(builder, half), high, low)
     return builder.sitofp(chosen, context.get_value_type(signature.return_type))
 
