@@ -140,9 +140,10 @@ def _likelihood(rows: Rows, fit: Fit, cell: int, first: int, last: int) -> tuple
     product = loglik + 1.0
     for block in range(first, last):
         residual[block] = predictor(vectors(rows.x, block * columns * LANES), theta, columns)
+    for block in range(first, last):  # short loops keep more of their steps in flight than one long one
+        weight[block] = simd.exp(larger(0.0 - absolute(residual[block]), -600.0))
     for block in range(first, last):
-        eta = residual[block]
-        odds = simd.exp(larger(0.0 - absolute(eta), -600.0))
+        eta, odds = residual[block], weight[block]
         likely = 1.0 / (1.0 + odds)
         unlikely = odds * likely
         residual[block] = fms(trials[block], if_above(eta, 0.0, likely, unlikely), cases[block])

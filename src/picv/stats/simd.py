@@ -282,7 +282,7 @@ def to_float(counts: Vec) -> Vec:
 
 _LN2 = math.log(2)
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
-_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(10, -1, -1))
+_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(11))
 _LOG_SERIES = tuple(2 / k for k in range(17, 0, -2))
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
 
@@ -292,9 +292,11 @@ def exp(x: Vec) -> Vec:
     """exp of float64 lanes in [-700, 700], to a relative 3e-13."""
     rounded = fma(x, 1 / _LN2, _ROUNDER)
     rest = fms(rounded - _ROUNDER, _LN2, x)
-    value = splat(x, 0.0)
-    for coefficient in _EXP_SERIES:
-        value = fma(value, rest, coefficient)
+    c, square = _EXP_SERIES, rest * rest
+    fourth = square * square  # Estrin's scheme: a third as many steps must wait for one another as in Horner's
+    low = fma(fma(rest, c[3], c[2]), square, rest + 1.0)
+    middle = fma(fma(rest, c[7], c[6]), square, fma(rest, c[5], c[4]))
+    value = fma(fma(fma(square, c[10], fma(rest, c[9], c[8])), fourth, middle), fourth, low)
     return _recast(_recast(value) + (_recast(rounded) << 52))
 
 
