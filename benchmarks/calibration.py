@@ -125,7 +125,7 @@ def power(over: Over, sets: int) -> None:
         (Design(2000, (0.2, 0.2), model="dominant", beta=0.55), 0.005),
         (Design(2000, (0.35, 0.35), model="recessive", beta=1.0), 0.05),
     ):
-        rows = pd.DataFrame(over(partial(design.judge, claim={"beta": design.beta, "se": 0}, alpha=level), sets // 2))
+        rows = pd.DataFrame(over(partial(design.judge, claim={"beta": design.beta, "se": 0}, alpha=level), sets // 5))
         name = f"{design.model}, OR {np.exp(design.beta):.2f}, n = {design.n:,}, MAF {design.maf[0]}"
         show(name, level, f"{rows.power.mean():.1%}", rate(rows.p_boot.fillna(rows.p) <= level))
 

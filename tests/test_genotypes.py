@@ -11,6 +11,7 @@ import pytest
 from helpers import SHARED, Study, needs_shared, quick, refused
 
 import picv
+import picv.limits
 
 NUMBERS = ["n", "stat", "beta", "effect_allele1", "freq1"]
 
@@ -46,6 +47,18 @@ def test_variants_that_cohorts_lack_or_disagree_on(people):
     assert table.status.tolist() == ["ok", "allele_mismatch", "allele_mismatch", "ok"]
     assert table["flags"].str.contains("partial").tolist() == [False, False, False, True]
     assert table.n[3] <= 150
+
+
+@pytest.mark.parametrize(("limit", "most"), [("VARIANTS", 7), ("VARIANT_ID_CHARACTERS", 21)])
+def test_too_many_variants_are_refused(people, monkeypatch, limit, most):
+    people.write("whole")
+    part(people, slice(None), slice(0, 4)).write("a")
+    part(people, slice(None), slice(4, 8)).write("b")
+    monkeypatch.setattr(picv.limits, limit, most)
+    assert len(picv.load_cohort(bfile="a").variants) == 4
+    for names in ("whole", ["a", "b"]):
+        with refused(f"over the limit of {most}"):
+            picv.load_cohort(bfile=names)
 
 
 def test_cohorts_with_the_same_ids_are_refused(people):

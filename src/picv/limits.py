@@ -3,6 +3,8 @@
 from picv.errors import InputError
 
 SAMPLES = 5_000_000
+VARIANTS = 100_000_000
+VARIANT_ID_CHARACTERS = 1_500_000_000  # with their chromosomes, they must fit one Arrow array of 2 GiB
 COVARIATE_COLUMNS = 250
 LISTED_PAIRS = 200_000_000
 ROWS_WRITTEN = 500_000_000  # each holds about 40 bytes of memory while the corrections are found

@@ -1,6 +1,6 @@
 """What every source of genotypes provides."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from picv import limits
 from picv.io.text import InputFile
 
 Rows = NDArray[np.int64]
@@ -34,6 +35,19 @@ class Genotypes:
     unusable: dict[str, NDArray[np.bool_]] = field(default_factory=dict)  # variants that cannot be tested, by status
     partial: NDArray[np.bool_] | None = None  # variants that some of several cohorts lack
     quality: Callable[[Rows], NDArray[np.float64]] | None = None  # of imputation
+
+
+def within_limits(tables: Iterable[pa.Table], name: object) -> list[pa.Table]:
+    """Collect tables of variants, and stop as soon as there are too many."""
+    taken, variants, characters = [], 0, 0
+    advice = "Name only the chromosomes that you need, or cut the files down with plink2 --extract."
+    for table in tables:
+        taken.append(table)
+        variants += len(table)
+        characters += pc.sum(pc.binary_length(table["id"]), min_count=0).as_py()
+        limits.check(variants, limits.VARIANTS, f"{name}, variants", advice)
+        limits.check(characters, limits.VARIANT_ID_CHARACTERS, f"{name}, characters in variant IDs", advice)
+    return taken
 
 
 def chromosome_name(code: str) -> str:

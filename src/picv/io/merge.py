@@ -10,7 +10,17 @@ from numpy.typing import NDArray
 
 from picv import limits
 from picv.errors import InputError, some
-from picv.io.genotypes import MISSING_DOSE, Calls, Genotypes, Rows, both_ids, chromosome_names, flat, positions_in
+from picv.io.genotypes import (
+    MISSING_DOSE,
+    Calls,
+    Genotypes,
+    Rows,
+    both_ids,
+    chromosome_names,
+    flat,
+    positions_in,
+    within_limits,
+)
 
 _UNKNOWN = ("0", ".", "-9")  # the allele that a monomorphic variant lacks
 _OTHER_STRAND = str.maketrans("ACGT", "TGCA")
@@ -131,6 +141,7 @@ def merge(parts: list[Genotypes], shared_controls: bool = False) -> Genotypes:
     """With `shared_controls`, cohorts may have a few samples in common, as consent groups do their HapMap controls."""
     if len(parts) == 1:
         return parts[0]
+    within_limits((part.variants for part in parts), "The filesets")
     samples, people = _merge_samples(parts)
     variants, first = _number(_variant_keys(parts))
     for i, j in combinations(range(len(parts)), 2):

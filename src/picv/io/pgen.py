@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from picv import limits
 from picv.errors import InputError, require
 from picv.io import plink
 from picv.io.cells import SPACES, Cells, split_text
-from picv.io.genotypes import MISSING_DOSE, Genotypes, Rows, flat
+from picv.io.genotypes import MISSING_DOSE, Genotypes, Rows, flat, within_limits
 from picv.io.numbers import NUMBER
 from picv.io.text import InputFile, whole_lines
 
@@ -96,16 +96,16 @@ def read_pvar(file: InputFile) -> pa.Table:
     require(
         {"CHROM", "POS", "ID", "REF", "ALT"} <= set(found[0]), f"{file} needs the columns #CHROM, POS, ID, REF and ALT."
     )
-    parts = []
-    for cells, columns in _select(
-        file, *found, {"id": "ID", "chrom": "CHROM", "allele1": "ALT", "allele2": "REF", "info": "INFO"}
-    ):
+    wanted = {"id": "ID", "chrom": "CHROM", "allele1": "ALT", "allele2": "REF", "info": "INFO"}
+
+    def part(cells: Cells, columns: dict[str, pa.Array]) -> pa.Table:
         if "info" in columns:
             columns["info"] = pc.struct_field(pc.extract_regex(columns["info"], _QUALITY), "value").cast(pa.float64())
-        parts.append(
-            pa.table(columns).add_column(2, "pos", plink.whole_numbers(cells, found[0].index("POS"), file, "position"))
+        return pa.table(columns).add_column(
+            2, "pos", plink.whole_numbers(cells, found[0].index("POS"), file, "position")
         )
-    return pa.concat_tables(parts).combine_chunks()
+
+    return pa.concat_tables(within_limits(starmap(part, _select(file, *found, wanted)), file)).combine_chunks()
 
 
 def read_psam(file: InputFile) -> pa.Table:

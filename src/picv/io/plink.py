@@ -1,5 +1,7 @@
 """PLINK 1 filesets: the .bim and .fam, read as PLINK reads them."""
 
+from collections.abc import Iterator
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -7,7 +9,7 @@ from picv import limits
 from picv.errors import InputError, require, some
 from picv.io.bed import Bed, GzippedBed
 from picv.io.cells import SPACES, Cells, split_text
-from picv.io.genotypes import Genotypes, true_where
+from picv.io.genotypes import Genotypes, flat, true_where, within_limits
 from picv.io.text import InputFile, whole_lines
 
 
@@ -23,31 +25,35 @@ def whole_numbers(cells: Cells, index: int, file: InputFile, what: str) -> pa.Ar
         ) from None
 
 
-def _rows(file: InputFile, layout: str) -> list[Cells]:
-    chunks = list(split_text(whole_lines(file.read_bytes(), file), SPACES, file, quotes=False))
-    require(chunks, f"{file} is empty.")
-    for cells in chunks:
+def _rows(file: InputFile, layout: str) -> Iterator[Cells]:
+    cells = None
+    for cells in split_text(whole_lines(file.read_bytes(), file), SPACES, file, quotes=False):
         if (wrong := cells.widths != 6).any():
             row = int(wrong.argmax())
             raise InputError(f"{file}, line {cells.lines[row]}: {cells.widths[row]} values, not 6 ({layout}).")
-    return chunks
+        yield cells
+    require(cells is not None, f"{file} is empty.")
 
 
-def _columns(chunks: list[Cells], **indices: int) -> dict[str, pa.Array]:
-    return {name: pa.concat_arrays([cells.raw_column(index) for cells in chunks]) for name, index in indices.items()}
+def _columns(cells: Cells, **indices: int) -> pa.Table:
+    return pa.table({name: cells.raw_column(index) for name, index in indices.items()})
 
 
 def read_bim(file: InputFile) -> pa.Table:
-    chunks = _rows(file, "chromosome, ID, cM, position and two alleles")
-    positions = pa.concat_arrays([whole_numbers(cells, 3, file, "position") for cells in chunks])
-    return pa.table({**_columns(chunks, id=1, chrom=0), "pos": positions, **_columns(chunks, allele1=4, allele2=5)})
+    parts = (
+        _columns(cells, id=1, chrom=0, allele1=4, allele2=5).add_column(
+            2, "pos", whole_numbers(cells, 3, file, "position")
+        )
+        for cells in _rows(file, "chromosome, ID, cM, position and two alleles")
+    )
+    return pa.concat_tables(within_limits(parts, file)).combine_chunks()
 
 
 def read_fam(file: InputFile) -> pa.Table:
     chunks = _rows(file, "FID, IID, father, mother, sex and phenotype")
-    limits.check(sum(map(len, chunks)), limits.SAMPLES, f"{file}, samples", "Split the cohort.")
-    columns = _columns(chunks, fid=0, iid=1, sex=4, phenotype=5)
-    return pa.table({name: pc.ascii_trim(values, '"') for name, values in columns.items()})
+    table = pa.concat_tables(_columns(cells, fid=0, iid=1, sex=4, phenotype=5) for cells in chunks)
+    limits.check(len(table), limits.SAMPLES, f"{file}, samples", "Split the cohort.")
+    return pa.table({name: pc.ascii_trim(flat(table[name]), '"') for name in table.column_names})
 
 
 def read_bfile(bed: InputFile, bim: InputFile, fam: InputFile) -> Genotypes:
