@@ -87,6 +87,18 @@ def _variant_keys(parts: list[Genotypes]) -> list[pa.Array]:
     return keys
 
 
+def _number_variants(parts: list[Genotypes]) -> tuple[list[Rows], Rows]:
+    """See `_number`. Filesets that have no chromosome in common need no comparing."""
+    chromosomes = [
+        name for part in parts for name in set(chromosome_names(pc.unique(part.variants["chrom"])).to_pylist())
+    ]
+    if len(set(chromosomes)) < len(chromosomes):
+        return _number(_variant_keys(parts))
+    ends = np.cumsum([len(part.variants) for part in parts])
+    rows = np.arange(ends[-1])
+    return np.split(rows, ends[:-1]), rows
+
+
 def _align(ours: tuple[str, ...], theirs: tuple[str, ...]) -> tuple[tuple[str, ...], bool, bool] | None:
     """Our alleles with any gap filled, whether theirs are swapped, and whether on the other strand."""
     ours, theirs = (tuple("0" if allele in _UNKNOWN else allele.upper() for allele in pair) for pair in (ours, theirs))
@@ -143,7 +155,7 @@ def merge(parts: list[Genotypes], shared_controls: bool = False) -> Genotypes:
         return parts[0]
     within_limits((part.variants for part in parts), "The filesets")
     samples, people = _merge_samples(parts)
-    variants, first = _number(_variant_keys(parts))
+    variants, first = _number_variants(parts)
     for i, j in combinations(range(len(parts)), 2):
         twice = np.isin(variants[i], variants[j], kind="table").any() and np.isin(samples[i], samples[j], kind="table")
         if np.mean(twice) > 0.5 * shared_controls:
@@ -157,7 +169,9 @@ def merge(parts: list[Genotypes], shared_controls: bool = False) -> Genotypes:
     unusable = {"allele_mismatch": np.zeros(len(table), bool)}
     covered, merged = np.zeros(len(table), np.int64), []
     for part, own_samples, rows in zip(parts, samples, variants, strict=True):
-        swapped, order = _align_part(alleles, rows, part, unusable["allele_mismatch"]), np.argsort(rows)
+        swapped, order = np.zeros(len(rows), bool), np.argsort(rows, kind="stable")
+        if covered[rows].any():
+            swapped = _align_part(alleles, rows, part, unusable["allele_mismatch"])
         merged.append(_Part(part.calls, own_samples, rows[order], order, swapped[order]))
         covered[rows] += len(own_samples)
         for reason, marked in part.unusable.items():
