@@ -86,8 +86,8 @@ def relief(folder: Path) -> None:
             [clock(each.fit, np.ascontiguousarray(x[:, :count]), y) for count in (20, None)][1]
             for each in (ours, theirs)
         )
-        agreement = np.corrcoef(ours.feature_importances_, theirs.feature_importances_)[0, 1]
-        result = f"fast-select, {peer:.1f} s: **{peer / own:.0f} times**; scores correlate at {agreement:.3f}"
+        gap = np.abs(ours.feature_importances_ - theirs.feature_importances_).max()
+        result = f"fast-select, {peer:.1f} s: **{peer / own:.0f} times**; scores differ by at most {gap:.0e}"
         show(f"`{name}`: 2,000 samples x 10,000 SNPs", f"{own:.1f} s", result, "5 times")
 
 
