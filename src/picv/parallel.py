@@ -1,4 +1,4 @@
-"""Spread numbered pieces of work over threads or a cluster. The only code that knows dask."""
+"""Spread numbered pieces of work over threads or a cluster. No other code schedules work on dask."""
 
 import logging
 from collections import deque

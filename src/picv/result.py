@@ -65,7 +65,7 @@ class Result:
 
     def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
         """So that a later run can tell whether these rows came from its own people."""
-        kept = ("command", "seed", "options", "cohort", "tests")
+        kept = ("command", "seed", "options", "people", "tests")
         frame.attrs[ORIGIN] = json.dumps({key: self.record[key] for key in kept if key in self.record})
         return frame
 

@@ -2,7 +2,8 @@
 
 from typing import Any, NamedTuple
 
-_COMPLEMENT = str.maketrans("ACGT", "TGCA")
+from picv.io.genotypes import other_strand
+
 _UNKNOWN = (None, "", "0", ".", "-9", "NA")
 _TOO_EVEN = (0.4, 0.6)  # frequencies that cannot tell two alleles apart
 SAME, SWAPPED, UNRESOLVED, MISMATCH = 1, -1, 0, 2
@@ -24,22 +25,25 @@ class Alleles(NamedTuple):
         return effect, other
 
     @property
+    def coded(self) -> bool:
+        """Whether the letters are an array's A and B, or numbers, and so no bases."""
+        return any(letter == "B" or (letter or "").isdecimal() for letter in self.letters)
+
+    @property
     def side(self) -> int:
         return int(clear_side(self.freq))
-
-
-def _other_strand(allele: str | None) -> str | None:
-    return allele and allele.translate(_COMPLEMENT)[::-1]
 
 
 def align(first: Alleles, second: Alleles) -> int:
     """`SAME` or `SWAPPED` where every reading of the letters, on either strand, agrees.
 
-    A/T and C/G SNPs can be read both ways, as can unnamed alleles, so there the frequencies decide.
+    A/T and C/G SNPs can be read both ways, as can unnamed alleles and codes beside bases, so there the frequencies decide.
     """
+    if first.coded != second.coded:
+        return first.side * second.side
     (effect, other), (own, own_other) = first.letters, second.letters
     readings = set()
-    for a, b in ((effect, other), (_other_strand(effect), _other_strand(other))):
+    for a, b in ((effect, other), (effect and other_strand(effect), other and other_strand(other))):
         for sign, (x, y) in ((SAME, (own, own_other)), (SWAPPED, (own_other, own))):
             if (a == x or None in (a, x)) and (b == y or None in (b, y)):
                 readings.add(sign)

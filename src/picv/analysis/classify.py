@@ -108,7 +108,7 @@ def classify(
         "flags": flag_text({"selected": selected}, len(row)),
     }
     table = typed_table(CLASSIFY_COLUMNS, columns, len(row))
-    record = cohort_record("classify", cohort, given, asked.files, store.digest)
+    record = cohort_record("classify", cohort, given, asked.files, asked.variants, store.digest)
     record["rows"] = {".tsv": len(table)}
     best = table.take(np.argsort(-columns["auc_gain"].to_numpy(), kind="stable")[:SHOWN])
     lines = [f"{samples_text(record)}; held-out AUC, as the mean of {cv_repeats:,} PICV splits."]

@@ -18,14 +18,19 @@ _ALLELES = ("effect_allele", "other_allele", "freq")
 def line_up(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """One row for each cohort and pair, with `cohort`, `pair` (numbered as they appear) and `usable`.
 
-    A pair is its two variants, whichever way round, under one model. A replication's row stands for the
-    variants that it tested; one for a pair of genes was picked for its small p, so it cannot be used.
+    A pair is its two variants, whichever way round, under one model. A replication's row stands for any
+    proxies that it tested; one for a pair of genes was picked for its small p, so it cannot be used.
     """
     rows = pd.concat([frame.assign(cohort=number) for number, frame in enumerate(frames)], ignore_index=True)
     rows.loc[rows["flags"].str.contains("gene", regex=False), "status"] = "gene_level"
     rows["usable"] = (rows.status == "ok").to_numpy(bool)
     for side in "12":
-        rows[f"snp{side}"] = rows[f"tested{side}"].where(rows.usable).fillna(rows[f"snp{side}"]).fillna("")
+        rows[f"snp{side}"] = (
+            rows[f"tested{side}"]
+            .where(rows.usable & rows[f"proxy_r2_{side}"].notna())
+            .fillna(rows[f"snp{side}"])
+            .fillna("")
+        )
     first, second = pd.factorize(pd.concat([rows.snp1, rows.snp2]).str.lower())[0].reshape(2, -1)
     model = pd.factorize(rows.model)[0]
     rows["pair"] = pd.factorize((np.minimum(first, second) * 2 * len(rows) + np.maximum(first, second)) * 4 + model)[0]

@@ -50,7 +50,7 @@ def gene_log_p(seed: int, most: int, store: Store, request: tuple[GeneClaim, flo
     """
     claim, best, tested = request
     bound = min(0.0, best + np.log(tested))
-    if tested == 1 or np.exp(bound) * most < 1:
+    if np.exp(bound) * most < 1:
         return bound
     (variants, _, pairs, on_x), tester = claim.open(store), Tester(store.tester.adjusted, claim.model)
 

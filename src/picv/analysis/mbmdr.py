@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from picv import limits, options
 from picv.analysis.asking import ask
-from picv.analysis.origin import check_not_ranked_here
+from picv.analysis.origin import check_not_ranked_here, picked_from, picked_text
 from picv.analysis.pair_set import PairSet, as_input, chosen_variants, to_slots
 from picv.analysis.record import cohort_record, given_options, log_text
 from picv.analysis.settings import adjust, output_files
@@ -143,6 +143,8 @@ def mbmdr(
     asked = _single_snps(cohort, as_input(extract)) if single else ask(cohort, pairs, all_pairs, given)
     limits.check(len(asked), limits.MBMDR_TESTS, "Tests", "Use picv screen or picv rank to shorten the list.")
     levels, notes = (np.zeros(cohort.n, np.int8), []) if by is None else _levels(cohort, by)
+    if permutations and (earlier := picked_from(cohort, as_input(pairs), len(asked))):
+        permutations, notes = 0, [f"No p_maxt: {picked_text(earlier)}"]
     store = Store(cohort.reader(asked.variants), Tester(adjust(cohort), "genotypic"))
     store.survey(workers)
     every = np.arange(len(asked))
@@ -183,7 +185,7 @@ def mbmdr(
         "status": pa.array(STATUSES).take(status),
     }
     table = typed_table(MBMDR_COLUMNS, columns | {"n": real.people, "stat": stat, "p_maxt": p}, len(asked))
-    record = cohort_record("mbmdr", cohort, given, asked.files, store.digest)
+    record = cohort_record("mbmdr", cohort, given, asked.files, asked.variants, store.digest)
     record["rows"] = {".tsv": len(table)}
     lines = [f"{samples_text(record)}; {len(rising):,} MB-MDR tests.", *notes]
     lines += [f"Not tested: {untested_text(statuses)}."] * (len(statuses) > 1)

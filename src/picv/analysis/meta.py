@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product, starmap
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pyarrow as pa
 from picv import options
 from picv.analysis.combine import combine, line_up
 from picv.analysis.origin import origin_of
-from picv.analysis.overlap import share_people
+from picv.analysis.overlap import Sketch, share_people
 from picv.analysis.record import log_text, start_record
 from picv.analysis.rows import p_columns
 from picv.analysis.settings import output_files
@@ -27,12 +27,18 @@ from picv.result import Result, deliver, writing
 from picv.stats.codings import CODINGS
 from picv.stats.pvalues import Corrections
 
+_TELLING_PAIRS = 5  # with so many, equal counts and frequencies are no chance, whatever the covariates made of p
+
 
 @dataclass(frozen=True)
 class _Cohort:
     name: str
     rows: pd.DataFrame
     record: dict[str, Any]  # of the run that wrote it; empty if that is not at hand
+
+    @property
+    def people(self) -> list[Sketch]:
+        return list(self.record.get("people", []))
 
     @property
     def tests(self) -> int:
@@ -70,14 +76,14 @@ def _check(cohorts: list[_Cohort], rows: pd.DataFrame) -> None:
         f"No pair was tested in two of the tables under the same names and model ({models}). "
         "Screen each cohort with one pair list and one --model.",
     )
-    counts = shared.pivot(index="pair", columns="cohort", values=["n", "freq1", "freq2", "p"])
+    counts = shared.pivot(index="pair", columns="cohort", values=["n", "n_cases", "freq1", "freq2", "p"])
     for (i, first), (j, second) in combinations(enumerate(cohorts), 2):
-        sketches = [cohort.record.get("cohort", {}).get("sketch") for cohort in (first, second)]
-        same = all(sketches) and share_people(*sketches)
+        same = any(starmap(share_people, product(first.people, second.people)))
         if {i, j} <= set(counts["n"].columns):
             a, b = (counts.xs(number, axis=1, level="cohort").to_numpy() for number in (i, j))
             both = ~np.isnan(a + b).any(1)
-            same = same or (both.any() and np.allclose(a[both], b[both], rtol=1e-5, atol=0))
+            compared = np.s_[both, : -1 if both.sum() >= _TELLING_PAIRS else None]
+            same = same or (both.any() and np.allclose(a[compared], b[compared], rtol=1e-5, atol=0))
         require(not same, f"{first.name} and {second.name} come from the same people, who would be counted twice.")
     for number, cohort in enumerate(cohorts):
         cut = cohort.record.get("options", {}).get("max_p", 1)
@@ -122,7 +128,7 @@ def meta(tables: Any, *more: Any, alpha: float = 0.05, out: StrPath | None = Non
         "models": sorted(set(columns["model"].iloc[ranked].unique())),
         "qq": qq_points(p, len(p), log_p[ranked[:LISTED]]),
     }
-    record["rows"] = {".tsv": count}
+    record["people"], record["rows"] = [each for cohort in cohorts for each in cohort.people], {".tsv": count}
     record |= _summary(record, table.take(ranked[:SHOWN]))
     names = [f"cohort{number} is {cohort.name}" for number, cohort in enumerate(cohorts, 1)]
     parts: dict[str, Any] = {".tsv": table, ".log": log_text(record, names, [record["summary"]])}

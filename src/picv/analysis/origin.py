@@ -42,6 +42,13 @@ def picked_from(cohort: Cohort, pairs: Any, count: int) -> int:
     return int(tested) if tested > count and picked_here(cohort, pairs) else 0
 
 
+def picked_text(tested: int) -> str:
+    return (
+        f"these pairs are the best of {tested:,} screened in the same people, and resampling only them would give false "
+        "findings. For p_maxt, give that screen's whole list, or use another cohort."
+    )
+
+
 def check_not_ranked_here(cohort: Cohort, pairs: Any) -> None:
     record = origin_of(pairs)
     if record and record.get("command") == "rank":

@@ -87,8 +87,8 @@ def rank(
     if method == "r2vim":
         table = table.append_column("selected", pa.array((scores[order] >= factor).astype(np.int64)))
     pairs = pa.table([names.take(side) for side in np.triu_indices(top, 1)], ["snp1", "snp2"])
-    record = cohort_record("rank", scored, given, files, digest(planes))
-    record["cohort"]["sketch"], record["rows"] = sketch(whole), {".tsv": len(table)}
+    record = cohort_record("rank", scored, given, files, rows[order[:top]], digest(planes))
+    record["people"], record["rows"] = [sketch(whole, rows[order[:top]])], {".tsv": len(table)}
     lines = [f"{len(rows):,} variants ranked by {method}{' with TuRF' * turf} on {samples_text(record)}."]
     lines += [f"{np.count_nonzero(scores >= factor):,} reach {factor:g} in every forest."] * (method == "r2vim")
     lines += ["The covariates play no part in the ranking."] * (whole.covariates.shape[1] > 0)

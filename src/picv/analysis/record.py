@@ -10,6 +10,7 @@ from typing import Any
 from picv import options
 from picv.analysis.overlap import sketch
 from picv.cohort.cohort import Cohort
+from picv.io.genotypes import Rows
 from picv.io.outputs import new_record
 from picv.io.text import InputFile
 from picv.stats.codings import CODINGS
@@ -47,9 +48,9 @@ def start_record(command: str, given: dict[str, Any], files: Iterable[InputFile]
 
 
 def cohort_record(
-    command: str, cohort: Cohort, given: dict[str, Any], files: list[InputFile], calls: str
+    command: str, cohort: Cohort, given: dict[str, Any], files: list[InputFile], variants: Rows, calls: str
 ) -> dict[str, Any]:
-    """`calls` is the checksum of the genotypes used, which stands for that of a whole genotype file."""
+    """`calls` is the checksum of the genotypes of the `variants` used, which stands for that of a whole genotype file."""
     record = start_record(command, cohort.given | given, [*cohort.files, *files])
     for entry in record["inputs"]:
         if not entry["sha256"]:
@@ -60,9 +61,9 @@ def cohort_record(
         "outcome": cohort.outcome_name,
         "covariates": list(cohort.covariates.columns),
         "flow": [{"step": step, "dropped": lost, "left": left} for step, lost, left in cohort.flow.steps],
-        "sketch": sketch(cohort),
         "calls_sha256": calls,
     }
+    record["people"] = [sketch(cohort, variants)]
     return record
 
 

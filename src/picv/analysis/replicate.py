@@ -124,7 +124,7 @@ def replicate(
         p = np.exp(trials.values[ranked, LOG_P])
         table = _table(cohort, targets, trials, Corrections.over(p, len(p)), columns)
 
-        record = cohort_record("replicate", cohort, given, asked.files, job.store.digest)
+        record = cohort_record("replicate", cohort, given, asked.files, asked.variants, job.store.digest)
         verdicts = Counter(columns["verdict"])
         record["tests"] = {
             "requested": len(table),
@@ -185,13 +185,13 @@ def _weigh(
 ) -> tuple[dict[str, Any], int]:
     """The columns that lead to a verdict, and the number of significant tests. A gene pair's p replaces its best."""
     distinct, values = trials.distinct, trials.values
-    level, by_gene = settings.alpha / len(distinct), np.isin(distinct, list(trials.genes))
+    level, by_gene = settings.alpha / len(distinct), trials.pairs_tested[distinct] > 1
     snps, genes = distinct[~by_gene], distinct[by_gene]
     pairs = [trials.pairs[claim] for claim in snps]
     drawn = follow_up.bootstrap_sparse(job, pairs, values[snps], level, settings.bootstrap, settings.seed)
     columns: dict[str, Any] = {
         "p_boot": _spread(trials, snps, drawn),
-        "p_best": _spread(trials, genes, np.exp(values[genes, LOG_P])),
+        "p_best": np.where(np.isnan(trials.pairs_tested), np.nan, np.exp(values[:, LOG_P])),
     }
     requests = [(trials.genes[claim], values[claim, LOG_P], trials.pairs_tested[claim]) for claim in genes]
     work = partial(gene_log_p, settings.seed, draws_needed(level, settings.bootstrap))

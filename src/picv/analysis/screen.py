@@ -11,7 +11,7 @@ from picv.analysis import follow_up
 from picv.analysis.asking import ask
 from picv.analysis.chosen import Chosen, Job
 from picv.analysis.cross_validate import cross_validate
-from picv.analysis.origin import picked_from
+from picv.analysis.origin import picked_from, picked_text
 from picv.analysis.pair_set import as_input, pair_keys, slots_of
 from picv.analysis.record import cohort_record, given_options, log_text, model_lines
 from picv.analysis.rows import Rows
@@ -83,12 +83,14 @@ def screen(
     cohort = given_or_loaded(cohort, cohort_options, outputs, threads)
     plan = settings.plan(cohort)
     asked = ask(cohort, pairs, all_pairs, given)
+    earlier = picked_from(cohort, as_input(pairs), len(asked))
+    require(not (earlier and permutations), f"--permutations: {picked_text(earlier)}")
     tester, top = Tester.prepare(adjust(cohort, covar_interactions), model), settings.validated(len(asked))
 
     with started(
         cohort, asked, tester, outputs, given, settings, max_p, permutations, digest(*plan.splitting.levels)
     ) as job:
-        done = scan(job, asked, max_p, max(top, LISTED), picked_from(cohort, as_input(pairs), len(asked)))
+        done = scan(job, asked, max_p, max(top, LISTED), earlier)
         if not done.tested:
             job.blocks.discard()
             raise InputError(f"{asked.source}: no pair could be tested ({untested_text(done.statuses)}).")
@@ -108,7 +110,7 @@ def screen(
             rows.drawn = least_log_p(job, asked, permutations, seed)
 
         table = rows.table(done.best_rows[:LISTED], done.best_values[:LISTED], np.full(len(keys[:LISTED]), OK))
-        record = cohort_record("screen", cohort, given, asked.files, job.store.digest)
+        record = cohort_record("screen", cohort, given, asked.files, asked.variants, job.store.digest)
         record["tests"] = {
             "requested": len(asked),
             "distinct": done.corrections.tests,

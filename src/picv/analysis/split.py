@@ -48,7 +48,7 @@ def split(
     ids = cohort.genotypes.samples.select(["fid", "iid"])
     parts = [ids.take(cohort.kept[pair.samples[chosen]]) for chosen in (trains, ~trains)]
     if outputs:
-        record = cohort_record("split", cohort, given, [], pair.digest())
+        record = cohort_record("split", cohort, given, [], np.zeros(0, np.int64), pair.digest())
         record["summary"] = f"{np.count_nonzero(trains):,} samples to train and {np.count_nonzero(~trains):,} to test."
         with outputs.writing():
             texts = [*map(keep_text, parts), log_text(record, cohort.log, [record["summary"]])]

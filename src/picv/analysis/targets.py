@@ -43,8 +43,8 @@ class Side:
             self.sign = direction(self.claimed, reported)
             if align(self.claimed, reported) == MISMATCH:
                 self.doubt = f"{self.name}'s reported alleles are not its own ({reported.effect}/{reported.other})"
-            elif not all(reported.letters):
-                self.doubt = "" if self.sign else f"the genotypes do not name {self.name}'s alleles"
+            elif not all(reported.letters) or reported.coded != self.claimed.coded:
+                self.doubt = "" if self.sign else f"the genotypes do not name {self.name}'s alleles as the claim does"
             elif not self.sign:
                 self.doubt = f"{self.name} is an A/T or C/G SNP, which needs both frequencies outside 0.4 to 0.6"
         elif model == "additive":

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from picv.io.genotypes import chromosome_name, chromosome_names, flat, positions_in, true_where
+from picv.io.genotypes import chromosome_name, chromosome_names, flat, other_strand, positions_in, true_where
 
 NOT_FOUND, AMBIGUOUS = -1, -2
 _LAST = (1 << 40) - 1  # position
@@ -37,7 +37,7 @@ def _match(names: pa.Array, ids: pa.Array) -> NDArray[np.int64]:
 
 
 def match_positions(places: list[tuple[str, int, set[str]]], variants: pa.Table) -> NDArray[np.int64]:
-    """The row at each (chromosome, position, alleles). An empty set of alleles matches any."""
+    """The row at each (chromosome, position, alleles), on the given strand or else the other. An empty set of alleles matches any."""
     rows = np.flatnonzero(true_where(pc.is_in(variants["pos"], pa.array({place[1] for place in places}, pa.int64()))))
     near = variants.take(rows)
     columns = [chromosome_names(near["chrom"]), *(near[name] for name in ("pos", "allele1", "allele2"))]
@@ -46,7 +46,9 @@ def match_positions(places: list[tuple[str, int, set[str]]], variants: pa.Table)
         at[chrom, pos].append((row, {allele.upper() for allele in alleles if allele not in (None, "0", ".")}))
     found = np.full(len(places), NOT_FOUND)
     for index, (chrom, pos, wanted) in enumerate(places):
-        matches = [row for row, alleles in at.get((chrom, pos), ()) if pos > 0 and (not wanted or alleles <= wanted)]
+        here = at.get((chrom, pos), []) if pos > 0 else []
+        matches = [row for row, alleles in here if not wanted or alleles <= wanted]
+        matches = matches or [row for row, alleles in here if set(map(other_strand, alleles)) <= wanted]
         found[index] = matches[0] if len(matches) == 1 else AMBIGUOUS if matches else NOT_FOUND
     return found
 

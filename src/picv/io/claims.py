@@ -41,7 +41,12 @@ _BY_SIDE = {
     "chr": "chr|chrom|chromosome",
     "pos": "pos|bp|position",
 }
-_MODELS = {"add": "additive", "dom": "dominant", "rec": "recessive", "gen": "genotypic", "cod": "genotypic"}
+_MODELS = {
+    "additive": "(?:log)?add(?:itive)?",
+    "dominant": "dom(?:inant)?",
+    "recessive": "rec(?:essive)?",
+    "genotypic": "gen(?:o|otype|otypic|eral)?|cod(?:om|ominant)?",
+}
 _PARTS = r"^(?P<value>[^(\[]*?)[\s\pZ]*(?:[(\[](?P<rest>.*)[)\]])?[\s\pZ*†‡]*$"
 _RANGE = r"^(?:.*CI\W*?)?[\s\pZ(\[]*(?P<low>[-−–]?[\d.,]*\d)[\s\pZ]*(?:[-−–—;]|to|,)[\s\pZ]*(?P<high>[-−–]?[\d.,]*\d)[\s)\]]*$"
 
@@ -49,6 +54,14 @@ _RANGE = r"^(?:.*CI\W*?)?[\s\pZ(\[]*(?P<low>[-−–]?[\d.,]*\d)[\s\pZ]*(?:[-−
 def _plain(name: str) -> str:
     """Keeps "Beta (SE)", which holds both numbers, apart from "beta_se"."""
     return plain(re.sub(r"(?i)\(\s*s\.?e\.?\s*\)", "andse", name))
+
+
+def _model_of(cell: str) -> str:
+    """The model that a cell names, once or for each SNP; else nothing."""
+    found = (
+        name for name, word in _MODELS.items() if re.fullmatch(f"(?:(?:{word})(?:x|by)?){{1,2}}(?:model)?", plain(cell))
+    )
+    return next(found, "")
 
 
 def role_index(listed: PairList, role: str) -> int | None:
@@ -131,7 +144,7 @@ class _Reader:
         """Stop if no column has the role, but some may."""
         taken = {
             *self.used.values(),
-            *(self.listed.others.column_names[at] for at in self.listed.assigned.values() if at),
+            *(self.listed.others.column_names[at] for at in self.listed.assigned.values() if at is not None),
         }
         maybe = [
             name for name in self.listed.others.column_names if re.search(_DOUBTFUL[role], name) and name not in taken
@@ -167,10 +180,11 @@ class _Reader:
         return np.where(p == 0, tiny, np.log(np.maximum(p, 5e-324)))
 
     def models(self) -> list[str]:
-        words = [plain(word) for word in self.text("model").to_pylist()]
-        models = [_MODELS.get(word.removeprefix("log")[:3], "") for word in words]
-        unknown = np.array([bool(word) and not model for word, model in zip(words, models, strict=True)])
-        self.refuse("model", unknown, "additive, dominant, recessive or genotypic")
+        cells = self.text("model").to_pylist()
+        named = {cell: _model_of(cell) for cell in set(cells)}
+        models = [named[cell] for cell in cells]
+        unknown = np.array([bool(cell) and not model for cell, model in zip(cells, models, strict=True)])
+        self.refuse("model", unknown, "one of additive, dominant, recessive and genotypic, for both SNPs")
         return models
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 import pyarrow as pa
@@ -66,8 +67,8 @@ def _walk(folder: Path) -> list[Path]:
 
 def _is_blank(path: Path) -> bool:
     file = InputFile(path)
-    start = next(whole_lines(file.read_bytes(), file), "")[:20_000]
-    rows = [line for line in start.splitlines() if line.strip() and not line.startswith("#")]
+    lines = (line for text in whole_lines(file.read_bytes(), file) for line in text.split("\n"))
+    rows = list(islice((line for line in lines if line.strip() and not line.startswith("#")), 20))
     return len(rows) < 2 or not any("\t" in row.strip() for row in rows)
 
 

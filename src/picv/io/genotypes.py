@@ -14,6 +14,7 @@ from picv.io.text import InputFile
 
 Rows = NDArray[np.int64]
 MISSING_DOSE = -127
+_COMPLEMENT = str.maketrans("ACGT", "TGCA")
 _CHROMOSOMES = {"23": "X", "24": "Y", "25": "XY", "PAR1": "XY", "PAR2": "XY", "26": "MT", "M": "MT"}
 
 
@@ -61,6 +62,10 @@ def chromosome_names(codes: pa.Array | pa.ChunkedArray) -> pa.Array:
     distinct = pc.unique(codes)
     names = pa.array([code and chromosome_name(code) for code in distinct.to_pylist()], pa.string())
     return flat(names.take(pc.index_in(codes, distinct)))
+
+
+def other_strand(allele: str) -> str:
+    return allele.translate(_COMPLEMENT)[::-1]
 
 
 def flat(values: pa.Array | pa.ChunkedArray) -> pa.Array:

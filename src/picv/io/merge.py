@@ -18,16 +18,12 @@ from picv.io.genotypes import (
     both_ids,
     chromosome_names,
     flat,
+    other_strand,
     positions_in,
     within_limits,
 )
 
 _UNKNOWN = ("0", ".", "-9")  # the allele that a monomorphic variant lacks
-_OTHER_STRAND = str.maketrans("ACGT", "TGCA")
-
-
-def other_strand(allele: str) -> str:
-    return allele.translate(_OTHER_STRAND)[::-1]
 
 
 @dataclass(frozen=True)

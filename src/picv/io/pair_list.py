@@ -142,6 +142,17 @@ def _as_table(pairs: Any, known: Known) -> Table:
     return table_from_frame(pairs, "the pair list")
 
 
+def _as_tested(table: Table, cells: Cells, names: list[pa.Array]) -> list[pa.Array]:
+    """Where a replication tested a proxy, its row's alleles, position and effect are the proxy's, so it stands for that."""
+    places = [(table.find(f"tested{side}"), table.find(f"proxy_r2_{side}")) for side in "12"]
+    return [
+        own
+        if tested is None or r2 is None
+        else pc.if_else(pc.match_substring_regex(cells.column(r2), r"\d"), cells.column(tested), own)
+        for own, (tested, r2) in zip(names, places, strict=True)
+    ]
+
+
 def read_pair_list(pairs: Any, known: Known, pair_columns: str | Mapping[str, str | int] | None = None) -> PairList:
     """Read an `InputFile`, a DataFrame or a sequence of pairs. `known` picks out a cohort's variant IDs."""
     table = _as_table(pairs, known)
@@ -160,7 +171,7 @@ def read_pair_list(pairs: Any, known: Known, pair_columns: str | Mapping[str, st
     for cells in chain([head], chunks):
         count += len(cells)
         limits.check(count, limits.LISTED_PAIRS, f"{table.name}, pairs", "Split the list, or use --all-pairs.")
-        encoded = pa.concat_arrays(_both(cells, first, second)).dictionary_encode()
+        encoded = pa.concat_arrays(_as_tested(table, cells, _both(cells, first, second))).dictionary_encode()
         spellings.append(encoded.dictionary)
         codes.append(encoded.indices.to_numpy().reshape(2, -1).T)
         for index, pieces in others.items():

@@ -19,7 +19,12 @@ _NEEDED = (
     *("snp1", "snp2", "model", "n", "n_cases", "df", "p", "beta", "se", "score", "score_var", "status"),
     *(f"{name}{side}" for side in "12" for name in list(VARIANT_COLUMNS)[2:]),
 )
-_OPTIONAL = ("chr1", "pos1", "chr2", "pos2", "log10p", "p_bonferroni", "flags", "tested1", "tested2")
+_OPTIONAL = (
+    "log10p",
+    "p_bonferroni",
+    "flags",
+    *(name + n for n in "12" for name in ("chr", "pos", "tested", "proxy_r2_")),
+)
 
 
 def _typed(table: Table, name: str, text: pa.Array, lines: Any) -> pa.Array:

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from picv.io.schema import FITS, MEASURES, SPLITTERS
 from picv.report.text import printable
+from picv.stats.power import Z95
 
 BLUE, ORANGE, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#777777"  # told apart by colour-blind readers
-_Z95 = 1.96
 
 
 class Plot(Figure):
@@ -91,7 +91,7 @@ def interaction(odds: tuple[NDArray[Any], NDArray[Any]], names: Sequence[str], l
     figure, axes = _new()
     axes.axhline(0, color="#cccccc", linewidth=0.8)
     for dose, (colour, mark) in enumerate(zip((BLUE, ORANGE, GREEN), ("o-", "s-", "^-"), strict=True)):
-        x, y, reach = np.arange(3) + 0.07 * (dose - 1), odds[0][:, dose], _Z95 * odds[1][:, dose]
+        x, y, reach = np.arange(3) + 0.07 * (dose - 1), odds[0][:, dose], Z95 * odds[1][:, dose]
         axes.vlines(x, y - reach, y + reach, color=colour, linewidth=1)
         axes.plot(x, y, mark, color=colour, markersize=4, linewidth=1.2, label=plain_text(labels[1][dose]))
     axes.set_xticks(range(3), list(map(plain_text, labels[0])))
@@ -142,7 +142,7 @@ def forest(row: Mapping[str, Any], cohorts: Sequence[str]) -> Plot:
         axes.barh(y, [*-np.log10(np.maximum(column("p"), 1e-320)), row["log10p"]], 0.5, color=colours)
         axes.set_xlabel("−log10 p")
     else:
-        beta, reach = column("beta", "beta", "beta_random"), _Z95 * column("se", "se", "se_random")
+        beta, reach = column("beta", "beta", "beta_random"), Z95 * column("se", "se", "se_random")
         axes.axvline(0, color="#cccccc", linewidth=0.8)
         axes.hlines(y, beta - reach, beta + reach, color=colours, linewidth=1.2)
         axes.scatter(beta, y, 24, colours, marker="s")

@@ -6,7 +6,7 @@ import numpy as np
 
 WANTED = 0.8
 _LARGEST_EFFECT = 7.0  # a log odds ratio: about 1,000
-_Z95 = 1.959963984540054
+Z95 = 1.959963984540054
 
 
 def power(noncentrality: float, df: float, level: float) -> float:
@@ -17,7 +17,7 @@ def power(noncentrality: float, df: float, level: float) -> float:
 
 def cautious_effect(beta: np.ndarray, se: np.ndarray) -> np.ndarray:
     """The 95% limit nearest zero; zero if the interval covers it."""
-    return np.sign(beta) * np.maximum(0, np.abs(beta) - _Z95 * se)
+    return np.sign(beta) * np.maximum(0, np.abs(beta) - Z95 * se)
 
 
 def se_from_p(beta: np.ndarray, log_p: np.ndarray) -> np.ndarray:
@@ -29,7 +29,7 @@ def se_from_p(beta: np.ndarray, log_p: np.ndarray) -> np.ndarray:
 
 
 def se_from_interval(low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    return np.abs(high - low) / (2 * _Z95)
+    return np.abs(high - low) / (2 * Z95)
 
 
 def detectable_effect(noncentrality: Callable[[float], float], df: float, level: float) -> float:
