@@ -174,7 +174,8 @@ def test_small_integer_ids_cannot_join_the_wrong_way(people):
         load(table)
     people.write("study", fid=numbers.astype(str), iid=numbers.astype(str))
     table = table[::-1].rename(columns={"person": "sample_id"})
-    table.insert(0, "X", numbers)
+    table.insert(0, "number", numbers)
+    assert load(table.rename(columns={"number": "X"})).outcome.tolist() == people.status.tolist()
     with refused("--id-column"):
         load(table)
     assert load(table, id_column="sample_id").outcome.tolist() == people.status.tolist()
@@ -240,3 +241,52 @@ def test_fileset_forms():
 def test_a_negative_position_excludes_a_variant(people):
     cohort = picv.load_cohort(**people.write("study", bp_position=[-5, *range(1, 8)]))
     assert quick(cohort, [("rs0", "rs1"), ("rs1", "rs2")]).status.tolist() == ["filtered", "ok"]
+
+
+@pytest.mark.parametrize("codes", [(999, 998), (-99, -98), (888,), (999.9,), (-88, 777), (-1, -3)])
+def test_any_distant_missing_codes_stop_the_run(people, codes):
+    people.write("study")
+    age = np.resize(np.arange(40.0, 91), N)
+    age[:20] = np.resize(codes, 20)
+    with refused("far outside") as error:
+        load(people.table().assign(age=age), covar_name="age")
+    advised = str(error.value).partition("--missing ")[2].partition(";")[0]
+    assert load(people.table().assign(age=age), covar_name="age", missing=advised).n == N - 20
+    assert load(people.table().assign(age=np.resize(np.arange(20, 100), N)), covar_name="age").n == N
+
+
+@pytest.mark.parametrize("mark", ["#NULL!", ".a", "?", "-99"])
+def test_other_programs_missing_marks_make_no_level(people, mark):
+    people.write("study")
+    cohort = load(people.table().assign(smoker=cycled(*["never", "former"] * 7, mark)), covar_name="smoker")
+    assert (cohort.n, list(cohort.covariates.smoker.cat.categories)) == (280, ["former", "never"])
+
+
+@pytest.mark.parametrize(
+    ("first", "title", "works"), [("P1", "", True), (5001, "", True), (3, "", False), (3, "X", True)]
+)
+def test_row_names(people, first, title, works):
+    ids = [f"P{number}" for number in range(N)] if first == "P1" else [str(first + number) for number in range(N)]
+    people.write("study", fid=ids, iid=ids)
+    table = pd.DataFrame({title: ids, "match": ids[:150] * 2, "status": people.status.to_numpy()})[::-1]
+    if title:  # row numbers, as R heads them once it has read a file back, and then the IDs
+        table = table.assign(X=range(1, N + 1), match=ids[::-1]).rename(columns={"match": "id"})
+        with refused("decimal point"):
+            load(table.assign(id=table.id + ".0"))
+    if works:
+        assert load(table).outcome.tolist() == people.status.tolist()
+    else:
+        with refused("IDs or row numbers"):
+            load(table)
+
+
+def test_a_condition_may_not_name_a_sample(files):
+    with refused("--remove"):
+        picv.load_cohort(**files, keep_if="IID != P00007")
+
+
+def test_sex_is_a_persons_own(people):
+    people.write("study", sex=np.zeros(N, int))
+    table = people.table()[["IID", "status"]].assign(spouse_sex=cycled("F", "M"), Sex=cycled("M", "F"))
+    assert load(table).male.tolist() == [1, 0] * (N // 2)
+    assert np.isnan(load(table.assign(genetic_sex="male")).male).tolist() == [False, True] * (N // 2)

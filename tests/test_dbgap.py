@@ -242,3 +242,9 @@ def test_inspect_needs_no_outcome(table, files):
             "site": "categorical",
         }
         assert "--pheno-name status --covar-name age,sex,site" in found.command
+
+
+def test_a_wide_table_is_not_taken_for_blank():
+    names = [f"a_rather_long_variable_name_{number}" for number in range(1000)]
+    download(change=lambda frame: frame.join(pd.DataFrame(1, frame.index, names)))
+    assert picv.load_cohort(dbgap="download", pheno_name="caco").n == N

@@ -97,7 +97,7 @@ def test_only_an_earlier_runs_files_are_replaced(files):
 
 
 def test_two_runs_cannot_share_a_prefix(files):
-    with Outputs("out", []).writing(), refused("Another run"):
+    with Outputs("screen", "out", []).writing(), refused("Another run"):
         picv.screen(**files, pairs="pairs.txt", out="out")
 
 
@@ -159,3 +159,10 @@ def test_a_screens_best_keep_its_correction_on_the_same_people(files):
     again = picv.screen(**files, pairs="first.tsv", cv_repeats=0)
     assert len(again.pairs) < 28 and list(again.pairs.p_bonferroni) == pytest.approx(list(first.pairs.p_bonferroni))
     assert "counts the 28 pairs" in again.summary
+
+
+def test_one_command_does_not_remove_anothers_results(files):
+    picv.screen(**files, pairs="pairs.txt", cv_repeats=0, out="out")
+    with refused("results of picv screen.*out.tsv"):
+        picv.split(**files, snps="rs0,rs1", out="out")
+    assert len(picv.read_result("out").pairs) == 3

@@ -2,14 +2,37 @@
 
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import wraps
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from picv import limits
 from picv.errors import require
 
 Names = str | Iterable[str] | None  # "a,b" or ["a", "b"]
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def plain_options(function: Callable[P, R]) -> Callable[P, R]:
+    """Pass NumPy scalars on as Python's, and iterators as lists, since an option may be read more than once."""
+
+    def plain(value: Any) -> Any:
+        return (
+            list(value)
+            if isinstance(value, Iterator)
+            else value.item()
+            if getattr(value, "shape", None) == ()
+            else value
+        )
+
+    @wraps(function)
+    def call(*arguments: P.args, **keywords: P.kwargs) -> R:
+        given: Any = {name: plain(value) for name, value in keywords.items()}
+        return function(*arguments, **given)
+
+    return call
 
 
 def several(value: Any) -> list[Any]:
@@ -20,7 +43,9 @@ def several(value: Any) -> list[Any]:
 
 
 def names(value: Any) -> list[str]:
-    """A list of names or codes, each of which may itself be comma-separated."""
+    """A list of names or codes, each of which may itself be comma-separated. A mapping gives NAME=VALUE."""
+    if isinstance(value, Mapping):
+        return [f"{name}={item}" for name, items in value.items() for item in names(items)]
     items = [] if value is None else [value] if isinstance(value, str | Real) else value
     return [part.strip() for item in items for part in str(item).split(",") if part.strip()]
 

@@ -99,7 +99,7 @@ class Result:
 
     def write(self, out: StrPath) -> None:
         """Write the run's files with the prefix `out`, by the same rules as the command's `--out`."""
-        outputs = Outputs(out, list(self.parts), self.inputs)
+        outputs = Outputs(self.record["command"], out, list(self.parts), self.inputs)
         with outputs.writing():
             parts = {key: self._stored(key) if isinstance(part, Path) else part for key, part in self.parts.items()}
             deliver(self.record, parts, self.inputs, outputs)

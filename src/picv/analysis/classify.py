@@ -32,6 +32,7 @@ from picv.stats.classifiers import CLASSIFIERS, held_out_auc, pair_features
 from picv.stats.tester import Tester
 
 
+@options.plain_options
 def classify(
     cohort: Cohort | None = None,
     pairs: Any = None,
@@ -60,7 +61,7 @@ def classify(
         f"--classifiers takes any of {', '.join(CLASSIFIERS)}, not {some(kinds)}.",
     )
     options.check_whole("cv_repeats", cv_repeats, 1)
-    outputs = output_files(given, [".tsv", ".log"], list(map(as_input, (pairs, variant_map, genes))))
+    outputs = output_files("classify", given, [".tsv", ".log"], list(map(as_input, (pairs, variant_map, genes))))
     cohort, workers = given_or_loaded(cohort, cohort_options, outputs, threads), Threads(threads)
     splitting = Splitting.of(cohort, stratify, train_fraction, seed)
     asked = ask(cohort, pairs if snps is None else [options.names(snps)], None, given)

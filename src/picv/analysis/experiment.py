@@ -64,6 +64,7 @@ def _model(scenario: int, prevalence: float, seed: int) -> TwoLocusModel:
     return draw_pure_model(printed.maf, HERITABILITY, prevalence, _stream(seed, prevalence, scenario))
 
 
+@options.plain_options
 def experiment(
     *,
     n: int | None = None,
@@ -86,7 +87,7 @@ def experiment(
         options.check_share("prevalence", prevalence)
     limits.check(n or 0, limits.SAMPLES, "--n", "Ask for fewer.")
     limits.check(cv_repeats, limits.CV_REPEATS, "--cv-repeats", "The paper has 1,000.")
-    outputs = output_files(given, [".tsv", ".cv.tsv", ".log"], [])
+    outputs = output_files("experiment", given, [".tsv", ".cv.tsv", ".log"], [])
     settings = [each for each in _SETTINGS if n in (None, each[0]) and prevalence in (None, each[1])]
     settings = settings or [(n or 10_000, prevalence or 0.5)]
     runs = [(*setting, scenario) for setting in settings for scenario in range(1, len(SCENARIOS) + 1)]

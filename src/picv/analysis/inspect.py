@@ -164,6 +164,7 @@ def _suggestion(given: dict[str, Any], found: Inspection, outcome: str | None, v
     return options.command_line("screen", merged)
 
 
+@options.plain_options
 def inspect(
     *,
     pairs: Any = None,

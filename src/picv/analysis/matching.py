@@ -75,15 +75,20 @@ class Matcher:
             )
         elif not variant_map:
             self._place(
-                found, _stated_places(self.listed, np.flatnonzero(found.rows == NOT_FOUND)), "the list's positions"
+                found,
+                _stated_places(self.listed, np.flatnonzero(found.rows == NOT_FOUND)),
+                "the list's positions",
+                either_strand=True,
             )
         if variant_map:
             self._through_map(found, variant_map)
         return found
 
-    def _place(self, found: Found, places: Places, how: str) -> None:
+    def _place(self, found: Found, places: Places, how: str, either_strand: bool = False) -> None:
         if places:
-            found.rows[list(places)] = match_positions(list(places.values()), self.panel.genotypes.variants)
+            found.rows[list(places)] = match_positions(
+                list(places.values()), self.panel.genotypes.variants, either_strand
+            )
             self.log.append(f"{(found.rows[list(places)] >= 0).sum():,} variants were found through {how}.")
 
     def _through_map(self, found: Found, file: InputFile) -> None:

@@ -106,6 +106,7 @@ def _levels(cohort: Cohort, by: str) -> tuple[NDArray[np.int8], list[str]]:
     ]
 
 
+@options.plain_options
 def mbmdr(
     cohort: Cohort | None = None,
     pairs: Any = None,
@@ -137,7 +138,7 @@ def mbmdr(
     options.check_whole("seed", seed, 0)
     options.check_share("alpha", alpha)
     outputs = output_files(
-        given, [".tsv", ".log"], list(map(as_input, (pairs, all_pairs, extract, variant_map, genes)))
+        "mbmdr", given, [".tsv", ".log"], list(map(as_input, (pairs, all_pairs, extract, variant_map, genes)))
     )
     cohort, workers = given_or_loaded(cohort, cohort_options, outputs, threads), Threads(threads)
     asked = _single_snps(cohort, as_input(extract)) if single else ask(cohort, pairs, all_pairs, given)

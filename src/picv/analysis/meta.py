@@ -95,13 +95,14 @@ def _check(cohorts: list[_Cohort], rows: pd.DataFrame) -> None:
         )
 
 
+@options.plain_options
 def meta(tables: Any, *more: Any, alpha: float = 0.05, out: StrPath | None = None, no_report: bool = False) -> Result:
     """Combine two or more cohorts' results: OUT.tsv files, `Result`s or their DataFrames."""
     sources = [_as_source(table) for table in [*options.several(tables), *more]]
     files = [source for source in sources if isinstance(source, InputFile)]
     require(len(sources) > 1, "Give at least two result tables, as in: picv meta A.tsv B.tsv --out both")
     options.check_share("alpha", alpha)
-    outputs = output_files({"out": out, "no_report": no_report}, [".tsv", ".log"], files)
+    outputs = output_files("meta", {"out": out, "no_report": no_report}, [".tsv", ".log"], files)
     cohorts = [_read(source, number) for number, source in enumerate(sources, 1)]
     rows = line_up([cohort.rows for cohort in cohorts])
     _check(cohorts, rows)

@@ -41,6 +41,7 @@ class Ranking(Result):
         self._marked(self.candidates)
 
 
+@options.plain_options
 def rank(
     cohort: Cohort | None = None,
     *,
@@ -63,7 +64,7 @@ def rank(
     ranker = Ranker(method, turf, neighbours, forests, trees, seed, threads)
     options.check_whole("top", top, 2)
     options.check_share("holdout", holdout, zero=True)
-    outputs = output_files(given, [".tsv", ".pairs", *[".keep"] * (holdout > 0), ".log"], [as_input(extract)])
+    outputs = output_files("rank", given, [".tsv", ".pairs", *[".keep"] * (holdout > 0), ".log"], [as_input(extract)])
     whole = given_or_loaded(cohort, cohort_options, outputs, threads)
     spared = held_out(whole, holdout, seed)
     scored = whole.subset(~spared, "held out for testing")

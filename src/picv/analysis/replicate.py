@@ -46,6 +46,7 @@ _SAME_PEOPLE = (
 )
 
 
+@options.plain_options
 def replicate(
     cohort: Cohort | None = None,
     pairs: Any = None,
@@ -86,7 +87,9 @@ def replicate(
     options.check_share("max_p", max_p, one=True)
     settings = Settings.of(given)
     pairs = as_input(pairs)
-    outputs = output_files(given, [".tsv", ".cv.tsv", ".log"], [pairs, *map(as_input, (variant_map, genes))])
+    outputs = output_files(
+        "replicate", given, [".tsv", ".cv.tsv", ".log"], [pairs, *map(as_input, (variant_map, genes))]
+    )
 
     cohort = given_or_loaded(cohort, cohort_options, outputs, threads)
     plan, reference = settings.plan(cohort), None if ld_ref is None else read_reference(ld_ref)

@@ -33,6 +33,7 @@ from picv.stats.tester import Tester
 _FOLLOWED = 100  # the best pairs get the bootstrap and the artefact checks, if they are significant
 
 
+@options.plain_options
 def screen(
     cohort: Cohort | None = None,
     pairs: Any = None,
@@ -77,7 +78,7 @@ def screen(
     options.check_draws("permutations", permutations)
     settings = Settings.of(given)
     outputs = output_files(
-        given, [".tsv", ".cv.tsv", ".log"], list(map(as_input, (pairs, all_pairs, variant_map, genes)))
+        "screen", given, [".tsv", ".cv.tsv", ".log"], list(map(as_input, (pairs, all_pairs, variant_map, genes)))
     )
 
     cohort = given_or_loaded(cohort, cohort_options, outputs, threads)

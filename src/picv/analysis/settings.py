@@ -72,12 +72,12 @@ class Settings:
         return 0 if not self.cv_repeats else pairs if self.cv_top == "all" else min(pairs, int(self.cv_top))
 
 
-def output_files(given: dict[str, Any], suffixes: list[str], inputs: list[Any]) -> Outputs | None:
+def output_files(command: str, given: dict[str, Any], suffixes: list[str], inputs: list[Any]) -> Outputs | None:
     """The files that a run will write. Those of `inputs` that are files are protected from them."""
     if given["out"] is None:
         return None
     files = [file for file in inputs if isinstance(file, InputFile)]
-    return Outputs(given["out"], suffixes + [".html"] * (not given.get("no_report", True)), files)
+    return Outputs(command, given["out"], suffixes + [".html"] * (not given.get("no_report", True)), files)
 
 
 def adjust(cohort: Cohort, covar_interactions: bool = False) -> Adjusted:

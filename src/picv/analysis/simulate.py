@@ -100,6 +100,7 @@ def _check_sizes(given: dict[str, Any]) -> None:
         limits.check(people * given["snps"], limits.CALLS_IN_MEMORY, "Calls in memory", "Write files, with out=.")
 
 
+@options.plain_options
 def simulate(
     *,
     maf: Any = None,
@@ -145,7 +146,10 @@ def simulate(
         )
 
     outputs = Outputs(
-        out, [*(download.SUFFIXES if dbgap_layout else (".bed", ".bim", ".fam", ".pheno.tsv")), ".pairs.tsv"], files
+        "simulate",
+        out,
+        [*(download.SUFFIXES if dbgap_layout else (".bed", ".bim", ".fam", ".pheno.tsv")), ".pairs.tsv"],
+        files,
     )
     prefix = str(outputs.prefix)
     reading = {"dbgap": prefix} if dbgap_layout else {"bfile": prefix, "pheno": f"{prefix}.pheno.tsv"}

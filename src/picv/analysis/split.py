@@ -23,6 +23,7 @@ class Parts(NamedTuple):
     test: pd.DataFrame
 
 
+@options.plain_options
 def split(
     cohort: Cohort | None = None,
     snps: options.Names = None,
@@ -40,7 +41,7 @@ def split(
     snps = options.names(snps)
     given = {"snps": snps, "stratify": stratify, "train_fraction": train_fraction, "seed": seed, "out": out}
     require(len(snps) == 2, "--snps takes two variants, as in --snps rs1,rs2.")
-    outputs = None if out is None else Outputs(out, (".train", ".test", ".log"))
+    outputs = None if out is None else Outputs("split", out, (".train", ".test", ".log"))
     cohort = given_or_loaded(cohort, cohort_options, outputs)
     splitting, pair = Splitting.of(cohort, stratify, train_fraction, seed), cohort.pair(*snps)
     strata, rng = splitting.splitter("picv", pair.ids, pair.samples, pair.cell)

@@ -54,6 +54,7 @@ class Cohort:
     given: dict[str, Any] = field(default_factory=dict)  # the options it was loaded with
 
     @classmethod
+    @options.plain_options
     def from_arrays(
         cls,
         genotypes: Any,
@@ -125,6 +126,12 @@ class Cohort:
 
     def subset(self, chosen: Any, reason: str = "not in the subset") -> "Cohort":
         """The analysed samples where `chosen` is True. Variant filters and principal components stay as they are."""
+        if isinstance(chosen, pd.Series):
+            require(
+                chosen.index.sort_values().equals(self.covariates.index),
+                "A Series for a subset needs the index of the cohort's covariates, in any order. For an array's order, pass an array.",
+            )
+            chosen = chosen.sort_index()
         chosen, flow = np.asarray(chosen), deepcopy(self.flow)
         require(
             chosen.dtype == bool and chosen.shape == (self.n,),
@@ -132,7 +139,7 @@ class Cohort:
         )
         require(len(np.unique(self.outcome[chosen])) == 2, "One part of the samples lacks cases or controls.")
         flow.drop(np.isin(np.arange(len(flow.kept)), self.kept[~chosen]), reason)
-        covariates = self.covariates[chosen]
+        covariates = self.covariates[chosen].reset_index(drop=True)
         own = {name: getattr(self, name)[chosen] for name in ("kept", "outcome", "male")}
         log = [*self.log, flow.lines()[-1]]
         return replace(self, **own, covariates=covariates, design=build_design(covariates), flow=flow, log=log)

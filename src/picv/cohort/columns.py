@@ -110,6 +110,13 @@ class Columns:
             column.check_repeats = partial(check_repeats, joined.table, joined.keys, joined.rows, index)
         return column
 
+    def names_people(self, name: str) -> bool:
+        """Whether a table was joined on that column, and its values are mostly single people's."""
+        places = [
+            (joined.table, index) for joined in self.tables if (index := joined.table.find(name)) in joined.id_columns
+        ]
+        return any(2 * len(pc.unique(table.column(index))) > len(table) for table, index in places if index is not None)
+
     def has(self, name: str) -> bool:
         return any(joined.table.find(name) is not None for joined in self.tables)
 

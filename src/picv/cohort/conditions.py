@@ -25,6 +25,10 @@ def meets(text: str, columns: Columns, numeric: list[str], option: str) -> NDArr
     splits = [parts for parts in _splits(text) if parts[0] and parts[2]]
     require(splits, f'{option} {text!r} should look like "race == White", "rtype in 2,4" or "age >= 40".')
     name, sign, value = next((parts for parts in splits if columns.has(parts[0])), splits[0])
+    require(
+        not columns.names_people(name),
+        f"{option}: {name} holds IDs, which would then stand in the log and the report. Put them in a file for --keep or --remove.",
+    )
     column = columns.get(name, option)
     if sign in _ORDER:
         try:

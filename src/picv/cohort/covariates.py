@@ -12,7 +12,10 @@ from picv.errors import InputError
 from picv.io.genotypes import positions_in
 
 _GROUPINGS = re.compile(r"(site|cent(re|er)|batch|study|cohort|region|plate|platform)s?(id|no|num|number|code|name)?")
-_SENTINELS = (99, 999, 9999, 99999, -99, -999, -9999)
+_RUNS = 10 ** np.arange(2, 7) - 1  # 99, 999 and so on
+_SENTINELS = np.outer([1, -1], [*_RUNS, *_RUNS - 1, *_RUNS - 2, *_RUNS + 0.9, *_RUNS + 0.99]).ravel()
+# These are as often codes of categories, so they are suspect only among measurements.
+_RARER_SENTINELS = np.append(np.outer([1, -1], [*_RUNS // 9 * 8, *_RUNS // 9 * 7]), np.arange(-8, 0))
 _FEW = 12  # whole numbers with more distinct values than this are a measurement
 
 
@@ -36,15 +39,17 @@ def categories(column: Column, present: NDArray[np.bool_]) -> pd.Series:
 
 
 def _check_sentinels(column: Column, present: NDArray[np.bool_]) -> None:
-    suspect = present & np.isin(column.numbers, _SENTINELS)
+    measured = len(np.unique(column.numbers[present])) > _FEW
+    suspect = present & np.isin(column.numbers, np.append(_SENTINELS, _RARER_SENTINELS if measured else []))
     others = column.numbers[present & ~suspect]
     if not suspect.any() or not len(others):
         return
     beyond = np.maximum(column.numbers - others.max(), others.min() - column.numbers)
-    # A lone value must lie far out. A pile of equal ones need only stand clear of the rest.
-    piled = suspect.sum() >= 5 and (others == others.max()).sum() < suspect.sum() / 2
+    # A lone value must lie far out. A pile of them need only stand clear of the rest.
+    clear = np.count_nonzero(suspect & (beyond > 0.2 * np.ptp(others)))
+    piled = clear >= 5 and (others == others.max()).sum() < clear / 2
     if (far := suspect & (beyond > (0.2 if piled else 0.5) * np.ptp(others))).any():
-        value = f"{column.numbers[far][0]:g}"
+        value = f",{column.name}=".join(f"{value:.10g}" for value in np.unique(column.numbers[far]))
         raise InputError(
             f"{column}: {column.examples(far)} lies far outside the other values ({others.min():g} to {others.max():g}). "
             f"If it means missing, add --missing {column.name}={value}; if it is real, add --numeric {column.name}."
@@ -87,7 +92,10 @@ def read_covariate(column: Column, categorical: bool = False, numeric: bool = Fa
         with_digits = pc.match_substring_regex(column.text.filter(words), r"^[-+$€£<>]?\s*[\d.,]+\s*[^\d\s-]{0,7}$")
         measured = len(pc.unique(column.text.filter(words).filter(with_digits))) > _FEW
         if mostly_words and not numeric and (not measured or names_a_grouping(column.name)):
-            return categories(column, present)
+            return categories(
+                column,
+                present & ~np.isin(column.numbers, _SENTINELS) if np.isin(distinct, _SENTINELS).all() else present,
+            )
         raise InputError(
             f"{column} holds numbers, but also {column.examples(words)}. Correct those values, or declare them "
             f"missing with --missing {column.name}=VALUE; if it holds categories, add --categorical {column.name}."

@@ -30,15 +30,21 @@ def _as_frame(values: Any, what: str) -> pd.DataFrame:
 
 
 def _joins_by_id(given: Any, values: Any) -> bool:
-    """Whether both sides have IDs. Row numbers count as IDs only beside another pandas index of numbers."""
+    """Whether both sides have IDs.
+
+    Default row numbers count as IDs only beside the same numbers shuffled, or some of them in an unnamed index.
+    """
     if not is_pandas(values) or not (is_pandas(given) or hasattr(given, "iid_count") or hasattr(given, "coords")):
         return False
     if not is_pandas(given):
         return has_labels(values.index)
     if given.index.equals(values.index):
         return False
-    return (
-        has_labels(given.index) == has_labels(values.index) or given.index.dtype.kind == values.index.dtype.kind == "i"
+    plain, other = sorted((given.index, values.index), key=has_labels)
+    if has_labels(plain) or not has_labels(other):
+        return has_labels(plain)
+    return bool(
+        other.dtype.kind in "iu" and other.isin(plain).all() and (other.name is None or len(other) == len(plain))
     )
 
 

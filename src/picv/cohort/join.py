@@ -14,10 +14,14 @@ from picv.cohort.subjects import Subjects
 from picv.errors import InputError, require, some
 from picv.io.genotypes import Genotypes, both_ids, flat, positions_in, true_where
 from picv.io.layout import Hints, plain
+from picv.io.numbers import to_numbers
 from picv.io.table import Table, read_table, table_from_frame
 from picv.io.text import InputFile
 
 _ID_NAME = re.compile(r"(?i)id$|^id|sample|subj|individ|participant|patient")
+_ROW_NAME = re.compile(
+    r"(?i)|unnamed: \d+|x(\.\d+)?|v1|\.\.\.\d+|index|row.?(names?|num(ber)?)?|obs"
+)  # as programs head row names
 _HEADER_NAMES = ("fid", "iid", "id", "sampleid", "sampid", "subjid", "subjectid", "sample", "subject", "pc1")
 
 
@@ -50,6 +54,10 @@ def _is_unique(values: pa.Array) -> bool:
     return len(pc.unique(values)) == len(values)
 
 
+def _counts_rows(values: pa.Array) -> bool:
+    return any(values.equals(pa.array(np.arange(len(values)) + first).cast(pa.string())) for first in (0, 1))
+
+
 def _is_blank(fid: pa.Array) -> bool:
     return bool(pc.all(pc.is_in(fid, pa.array(["0", ""]))).as_py())
 
@@ -75,8 +83,12 @@ class Joiner:
         }
 
     def read(self, source: Any, what: str, wanted: list[str]) -> Table:
-        """A file or a DataFrame. `wanted` are column names that mark its header."""
+        """A file, a DataFrame or a Series. `wanted` are column names that mark its header."""
+        source = source.to_frame() if isinstance(source, pd.Series) else source
         if isinstance(source, pd.DataFrame):
+            source = (
+                source.rename_axis("") if source.index.names == [None] and source.index.dtype.kind == "O" else source
+            )
             return table_from_frame(source, f"the {what} table")
         return read_table(InputFile.at(source), Hints({*_HEADER_NAMES, *map(plain, wanted)}, self.known)).load()
 
@@ -128,9 +140,35 @@ class Joiner:
                 return double
         return self._single(table, 0)
 
+    def _row_names(self, table: Table, rival: int) -> _Key | None:
+        """The unnamed first column, if it holds the IDs. Small numbers there may be row numbers, and so are never trusted."""
+        if (
+            self.subjects
+            or _counts_rows(values := table.column(0))
+            or not ((key := self._single(table, 0)).rows() >= 0).any()
+        ):
+            return None
+        if not (to_numbers(values, ";", table.name) <= 2 * len(values)).any():
+            return key
+        require(
+            _is_unique(table.column(rival)) and (self._single(table, rival).rows() >= 0).any(),
+            f"{table.name}: its first column has no name, and could hold IDs or row numbers ({some(values, 3)}). "
+            "Head the column of IDs with IID.",
+        )
+        return None
+
     def _guessed(self, table: Table) -> _Key:
         """The first named column, unless another that is named like an ID finds as many people."""
         named = [index for index, name in enumerate(table.columns) if name and not name.startswith("Unnamed: ")]
+        if len(named) > 1 and _ROW_NAME.fullmatch(table.columns[named[0]]) and _counts_rows(table.column(named[0])):
+            named = named[1:] if _ID_NAME.search(table.columns[named[1]]) else named
+        if (
+            named
+            and named[0]
+            and not _ID_NAME.search(table.columns[named[0]])
+            and (own := self._row_names(table, named[0]))
+        ):
+            return own
         key = self._single(table, named[0] if named else 0)
         rows = key.rows()
         for index in () if self.subjects else named[1:]:
@@ -175,6 +213,8 @@ class Joiner:
 
     def listed(self, source: Any, option: str, files: list[InputFile]) -> NDArray[np.bool_]:
         """The samples that a list of IDs names. Its file is added to `files`."""
+        if isinstance(source, pd.Series | pd.Index | np.ndarray) and source.ndim == 1:
+            source = pd.DataFrame({getattr(source, "name", None) or "IID": np.asarray(source)})
         table = self.read(source, option, [])
         files += filter(None, [table.file])
         return self.join(table, values=0).rows >= 0

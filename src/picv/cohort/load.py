@@ -62,6 +62,7 @@ def _save_components(cohort: Cohort, outputs: Outputs) -> None:
         outputs.commit({"command": "pcs", "options": cohort.given})
 
 
+@options.plain_options
 def load_cohort(
     *,
     bfile: Any = None,
@@ -98,13 +99,13 @@ def load_cohort(
     """Join genotypes, an outcome and covariates by sample ID.
 
     Each argument is the command's option of the same name, and a repeatable one takes a list. Tables
-    and the lists `keep` and `remove` may be DataFrames. Raises `InputError` if anything is wrong or ambiguous.
+    and the lists `keep` and `remove` may be DataFrames, and those lists also Series or arrays. Raises `InputError` if anything is wrong or ambiguous.
     """
     arguments = dict(locals())
     selection = Selection(**{field.name: arguments[field.name] for field in fields(Selection)})
     coding = Coding.of(case, control, categorical, numeric, max_sample_loss)
     require(pcs or save_pcs is None, "--save-pcs needs --pcs.")
-    saved = None if save_pcs is None else Outputs(os.fspath(save_pcs), ["", ".variants"])
+    saved = None if save_pcs is None else Outputs("pcs", os.fspath(save_pcs), ["", ".variants"])
     sources = open_sources(**{name: arguments[name] for name in signature(open_sources).parameters})
     status = outcome_column(sources)
     chosen, coding.plink_rule = _covariate_columns(sources, options.names(covar_name), status), status is None

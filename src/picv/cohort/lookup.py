@@ -15,7 +15,7 @@ from picv.io.genotypes import chromosome_name, chromosome_names, flat, other_str
 NOT_FOUND, AMBIGUOUS = -1, -2
 _LAST = (1 << 40) - 1  # position
 _POSITION = re.compile(r"(?i)((?:chr)?\w{1,6})[:_](\d{1,12})(?:[:_]([ACGT]+|[DI])[:_/>]([ACGT]+|[DI]))?")
-_DECORATED = r"^(?P<id>[rR][sS]\d+)(?:[a-z]|[\s\pZ(\[*†‡§¶ᵃᵇᶜᵈ].*|[a-z],[a-z])$"  # a footnote mark or a remark
+_DECORATED = r"^(?P<id>[rR][sS]\d+)(?:[a-z]|[\s\pZ(\[*†‡§¶ᵃᵇᶜᵈ].*|[a-z],[a-z]|[-_:][ACGT])$"  # a footnote mark, a remark or an allele
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,10 @@ def _match(names: pa.Array, ids: pa.Array) -> NDArray[np.int64]:
     return found[positions_in(names, distinct)]
 
 
-def match_positions(places: list[tuple[str, int, set[str]]], variants: pa.Table) -> NDArray[np.int64]:
-    """The row at each (chromosome, position, alleles), on the given strand or else the other. An empty set of alleles matches any."""
+def match_positions(
+    places: list[tuple[str, int, set[str]]], variants: pa.Table, either_strand: bool = False
+) -> NDArray[np.int64]:
+    """The row at each (chromosome, position, alleles). An empty set of alleles matches any."""
     rows = np.flatnonzero(true_where(pc.is_in(variants["pos"], pa.array({place[1] for place in places}, pa.int64()))))
     near = variants.take(rows)
     columns = [chromosome_names(near["chrom"]), *(near[name] for name in ("pos", "allele1", "allele2"))]
@@ -48,7 +50,8 @@ def match_positions(places: list[tuple[str, int, set[str]]], variants: pa.Table)
     for index, (chrom, pos, wanted) in enumerate(places):
         here = at.get((chrom, pos), []) if pos > 0 else []
         matches = [row for row, alleles in here if not wanted or alleles <= wanted]
-        matches = matches or [row for row, alleles in here if set(map(other_strand, alleles)) <= wanted]
+        if either_strand and not matches:
+            matches = [row for row, alleles in here if set(map(other_strand, alleles)) <= wanted]
         found[index] = matches[0] if len(matches) == 1 else AMBIGUOUS if matches else NOT_FOUND
     return found
 

@@ -18,6 +18,7 @@ from picv.io.pair_list import PairList
 Numbers = NDArray[np.float64]
 _OF_INTERACTION = "(?:int|inter|interaction|epi|epistasis|gxg|lrt|lr)"
 _INTERVAL = "(?:95)?(?:ci)?"
+_OF_LIMIT = "(?:or|beta|95|ci|conf|confidence|interval|limit|bound){0,4}"
 # Patterns for each role's `plain` names. A name with more around it may mean something else, so is never guessed.
 _WHOLE = {
     "or": rf"{_OF_INTERACTION}?(?:or|oddsratio){_OF_INTERACTION}?{_INTERVAL}",
@@ -26,6 +27,8 @@ _WHOLE = {
     "p": rf"{_OF_INTERACTION}?(?:p|pval|pvalue)(?:for)?{_OF_INTERACTION}?",
     "model": "(?:genetic)?model|coding",
     "interval": "(?:95)?(?:ci|confidenceinterval)(?:95)?",
+    "low": f"{_OF_LIMIT}(?:l|lo|low|lower|lb|ll|lcl){_OF_LIMIT}|25",
+    "high": f"{_OF_LIMIT}(?:u|h|hi|high|up|upper|ub|ul|ucl){_OF_LIMIT}|975",
     "log10p": "log10p",
 }
 _DOUBTFUL = {
@@ -47,6 +50,7 @@ _MODELS = {
     "recessive": "rec(?:essive)?",
     "genotypic": "gen(?:o|otype|otypic|eral)?|cod(?:om|ominant)?",
 }
+_ALLELE_IN_NAME = r"^[rR][sS]\d+(?:[\s\pZ]*[(\[]|[-_:])(?P<allele>[ACGT])[)\]]?$"
 _PARTS = r"^(?P<value>[^(\[]*?)[\s\pZ]*(?:[(\[](?P<rest>.*)[)\]])?[\s\pZ*†‡]*$"
 _RANGE = r"^(?:.*CI\W*?)?[\s\pZ(\[]*(?P<low>[-−–]?[\d.,]*\d)[\s\pZ]*(?:[-−–—;]|to|,)[\s\pZ]*(?P<high>[-−–]?[\d.,]*\d)[\s)\]]*$"
 
@@ -68,7 +72,7 @@ def role_index(listed: PairList, role: str) -> int | None:
     """The column of `listed.others` that has a role: as assigned, else by its name."""
     if role in listed.assigned:
         return listed.assigned[role]
-    if role in ("or", "interval") and {"score_var", "p_bonferroni"} <= set(listed.others.column_names):
+    if role in ("or", "interval", "low", "high") and {"score_var", "p_bonferroni"} <= set(listed.others.column_names):
         return None  # in picv's own table, these were carried along from an earlier study's list
     stem, side = role[:-1], role[-1]
     pattern = _WHOLE.get(role) or f"(?:{_BY_SIDE[stem]})(?:snp)?{side}|snp{side}(?:{_BY_SIDE[stem]})"
@@ -140,6 +144,25 @@ class _Reader:
         limits = pc.extract_regex(text, _RANGE)
         return np.array([self._numbers(pc.struct_field(limits, end)) for end in ("low", "high")])
 
+    def limits(self, bracketed: pa.Array) -> Numbers:
+        """The 95% limits as written: in two columns, in one, or in brackets after the effect."""
+        found = np.array([self.numbers(end, "a confidence limit")[0] for end in ("low", "high")])
+        for text in (self.text("interval"), bracketed):
+            found = np.where(np.isnan(found).any(0), self.interval(text), found)
+        return np.sort(found, axis=0)
+
+    def on_log_scale(self, limits: Numbers, beta: Numbers) -> Numbers:
+        """Limits are of the odds ratio if the list has one, unless only as beta's do they hold the effect."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            first, second = (np.log(limits), limits) if "or" in self.used else (limits, np.log(limits))
+        inside = [(each[0] - 0.01 <= beta) & (beta <= each[1] + 0.01) for each in (first, second)]
+        usable = inside[0] | (inside[1] & ("beta" in self.used))
+        role = "or" if "or" in self.used else "beta"
+        if (wrong := ~usable & ~np.isnan(beta + limits.sum(0))).any():
+            low, high = limits[:, wrong.argmax()]
+            self.refuse(role, wrong, f"within its interval, {low:g} to {high:g}")
+        return np.where(usable, np.where(inside[0], first, second), np.nan)
+
     def check_clear(self, role: str) -> None:
         """Stop if no column has the role, but some may."""
         taken = {
@@ -162,14 +185,18 @@ class _Reader:
         if not {"or", "beta"} & {*self.used, *self.listed.assigned}:
             self.check_clear("or")
             self.check_clear("beta")
-        own = self.interval(self.text("interval"))
-        with np.errstate(divide="ignore", invalid="ignore"):
-            interval = np.log(np.where(np.isnan(own), self.interval(after_ratio), own))
-        if "or" not in self.used:
-            interval = np.where(np.isnan(own), self.interval(after_beta), own)
+        limits = self.limits(after_ratio if "or" in self.used else after_beta)
+        if "beta" in self.used and "beta" not in self.listed.assigned and "or" not in self.used:
+            require(
+                not re.search("effect|estimate", _plain(self.used["beta"]))
+                or np.isnan(beta).all()
+                or (np.fmin(beta, limits[0]) <= 0).any(),
+                f"{self.listed.source}: {self.used['beta']!r} could hold odds ratios or their logs. "
+                "Say which with --pair-columns or=NAME or beta=NAME.",
+            )
         self.refuse("or", np.abs(np.log(ratio) - beta) > 0.05 + 0.01 / ratio, "the odds ratio of that row's beta")
         beta = np.where(np.isnan(beta), np.log(ratio), beta)
-        interval[:, ~((interval[0] <= beta) & (beta <= interval[1]))] = np.nan
+        interval = self.on_log_scale(limits, beta)
         se = self.numbers("se", "a standard error", 0)[0]
         bracketed = _plain(self.used.get("beta", "")).endswith("andse")
         return beta, np.where(np.isnan(se) & bracketed, self._numbers(after_beta), se), interval
@@ -198,6 +225,11 @@ def read_claims(listed: PairList) -> Claims:
             reader.check_clear("se")
             reader.check_clear("p")
     effect, other = ([pc.utf8_upper(reader.text(kind + n)).to_pylist() for n in "12"] for kind in list(_BY_SIDE)[:2])
+    stated = pc.struct_field(pc.extract_regex(listed.names, _ALLELE_IN_NAME), "allele").fill_null("")
+    effect = [
+        [own or named for own, named in zip(column, stated.take(side).to_pylist(), strict=True)]
+        for column, side in zip(effect, listed.rows.T, strict=True)
+    ]
     freq = np.array([reader.numbers(f"freq{n}", "a frequency from 0 to 1", 0, 1)[0] for n in "12"])
     models = reader.models()
     log = [f"  {role} is the column {name}." for role, name in reader.used.items()]

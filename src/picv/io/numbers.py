@@ -1,5 +1,7 @@
 """Text as numbers, in the spellings of spreadsheets and of papers."""
 
+from string import ascii_lowercase
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +12,8 @@ from picv.io.cells import holds
 from picv.io.genotypes import true_where
 
 NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-MISSING_WORDS = ("", "na", "nan", "-nan", ".", "n/a", "#n/a", "<na>", "null")
+MISSING_WORDS: tuple[str, ...] = ("", "na", "nan", "-nan", ".", "n/a", "#n/a", "<na>", "null", "#null!", "?")
+MISSING_WORDS += tuple(f".{letter}" for letter in ascii_lowercase)  # Stata's and SAS's
 _SUPERSCRIPTS = dict(zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", strict=True))
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from picv._version import __version__
-from picv.errors import InputError, require
+from picv.errors import InputError, require, some
 from picv.io.text import InputFile, StrPath
 
 FORMAT_VERSION = 1  # of OUT.json and the tables beside it
@@ -36,8 +36,10 @@ def record_beside(file: InputFile) -> dict[str, Any] | None:
 class Outputs:
     """The files `prefix` + each of `suffixes` (which may start with a slash), and the record `prefix`.json that lists them."""
 
-    def __init__(self, prefix: StrPath, suffixes: Sequence[str], inputs: Iterable[InputFile] = ()) -> None:
-        self.prefix, self.suffixes = Path(prefix).expanduser(), list(suffixes)
+    def __init__(
+        self, command: str, prefix: StrPath, suffixes: Sequence[str], inputs: Iterable[InputFile] = ()
+    ) -> None:
+        self.command, self.prefix, self.suffixes = command, Path(prefix).expanduser(), list(suffixes)
         require(
             self.prefix.name not in ("", "..") and not os.fspath(prefix).endswith(("/", os.sep)),
             f"--out {prefix} names a folder. Add a name for the files, as in {Path(prefix, 'results')}.",
@@ -65,10 +67,11 @@ class Outputs:
         return [self.prefix.parent / name for name in names if re.fullmatch(own, name)]
 
     def protect(self, inputs: Iterable[InputFile]) -> None:
-        """Refuse to go on if writing would replace or remove an input, or a file that picv did not write."""
+        """Refuse to go on if writing would replace or remove an input, or a file that picv did not write, or would only remove another command's."""
         self.inputs += inputs
         earlier = self._earlier()
-        for target in [*(self.path(suffix) for suffix in [*self.suffixes, ".json"]), *earlier]:
+        targets = [self.path(suffix) for suffix in [*self.suffixes, ".json"]]
+        for target in [*targets, *earlier]:
             if os.path.lexists(target):
                 for file in self.inputs:
                     same = target.exists() and file.path.exists() and target.samefile(file.path)
@@ -78,6 +81,12 @@ class Outputs:
                     f"--out {self.prefix} would overwrite {target}, which no earlier picv run lists as its own. "
                     "Choose another --out, or move that file.",
                 )
+        lost = [path.name for path in earlier if path not in targets and path.exists()]
+        maker = (read_record(self.path(".json")) or {}).get("command")
+        require(
+            not lost or maker == self.command,
+            f"--out {self.prefix} holds the results of picv {maker}, and this run would remove {some(lost)}. Choose another --out.",
+        )
 
     @contextmanager
     def writing(self) -> Iterator[None]:
