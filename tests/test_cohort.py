@@ -290,3 +290,11 @@ def test_sex_is_a_persons_own(people):
     table = people.table()[["IID", "status"]].assign(spouse_sex=cycled("F", "M"), Sex=cycled("M", "F"))
     assert load(table).male.tolist() == [1, 0] * (N // 2)
     assert np.isnan(load(table.assign(genetic_sex="male")).male).tolist() == [False, True] * (N // 2)
+
+
+@pytest.mark.parametrize("words", [("M", "F", "male", "Female"), ("Y", "N", "yes", "no")])
+def test_short_and_long_spellings_are_one_level(people, words):
+    people.write("study")
+    assert load(people.table().assign(answer=cycled(*words)), covar_name="answer").covariates.answer.tolist() == list(
+        words[:2]
+    ) * (N // 2)

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from picv.cohort.columns import Column, code
+from picv.cohort.sex import SEXES
 from picv.errors import InputError
 from picv.io.genotypes import positions_in
 
@@ -16,6 +17,7 @@ _RUNS = 10 ** np.arange(2, 7) - 1  # 99, 999 and so on
 _SENTINELS = np.outer([1, -1], [*_RUNS, *_RUNS - 1, *_RUNS - 2, *_RUNS + 0.9, *_RUNS + 0.99]).ravel()
 # These are as often codes of categories, so they are suspect only among measurements.
 _RARER_SENTINELS = np.append(np.outer([1, -1], [*_RUNS // 9 * 8, *_RUNS // 9 * 7]), np.arange(-8, 0))
+_ANSWERS = {"y": "yes", "yes": "yes", "n": "no", "no": "no"}
 _FEW = 12  # whole numbers with more distinct values than this are a measurement
 
 
@@ -26,9 +28,10 @@ def names_a_grouping(name: str) -> bool:
 
 
 def categories(column: Column, present: NDArray[np.bool_]) -> pd.Series:
-    """Levels that differ only in case, spacing or a last full stop are one, spelled as it first appears."""
+    """Levels that differ only in case, spacing or a last full stop are one, spelled as it first appears. So are M and male."""
     spellings = pc.unique(column.text.filter(present))
     codes = [code(spelling if column.labels else spelling.removesuffix(".")) for spelling in spellings.to_pylist()]
+    codes = next(([words[each] for each in codes] for words in (SEXES, _ANSWERS) if set(codes) <= set(words)), codes)
     first = dict(reversed(list(zip(codes, spellings.to_pylist(), strict=True))))
     number = {level: index for index, level in enumerate(sorted(first))}
     by_row = np.array([*(number[level] for level in codes), -1])[positions_in(column.text, spellings)]

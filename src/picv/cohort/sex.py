@@ -13,6 +13,7 @@ from picv.io.layout import plain
 _KIND = "(?:(?:self)?reported|genetic|inferred|biological|subj(?:ect)?|participant|patient|sample|code|label|atbirth)?"
 _NAME = re.compile(f"{_KIND}(?:sex|gender){_KIND}")  # the person's own, unlike spouse_sex
 _MALE, _FEMALE = ["m", "male", "males", "man", "men"], ["f", "female", "females", "woman", "women"]
+SEXES = dict.fromkeys(_MALE, "male") | dict.fromkeys(_FEMALE, "female")
 
 
 def find_male(genotypes: Genotypes, columns: Columns) -> NDArray[np.float64]:

@@ -21,7 +21,7 @@ _INTERVAL = "(?:95)?(?:ci)?"
 _OF_LIMIT = "(?:or|beta|95|ci|conf|confidence|interval|limit|bound){0,4}"
 # Patterns for each role's `plain` names. A name with more around it may mean something else, so is never guessed.
 _WHOLE = {
-    "or": rf"{_OF_INTERACTION}?(?:or|oddsratio){_OF_INTERACTION}?{_INTERVAL}",
+    "or": rf"{_OF_INTERACTION}?(?:or|oddsratio|expb|expbeta){_OF_INTERACTION}?{_INTERVAL}",
     "beta": rf"{_OF_INTERACTION}?(?:beta|β|b|logor|lnor|effect|estimate|coef|coefficient){_OF_INTERACTION}?(?:andse|{_INTERVAL})",
     "se": rf"{_OF_INTERACTION}?(?:se|stderr|stderror|standarderror|sebeta|betase){_OF_INTERACTION}?",
     "p": rf"{_OF_INTERACTION}?(?:p|pval|pvalue)(?:for)?{_OF_INTERACTION}?",
@@ -224,7 +224,10 @@ def read_claims(listed: PairList) -> Claims:
         if "p" not in reader.used:
             reader.check_clear("se")
             reader.check_clear("p")
-    effect, other = ([pc.utf8_upper(reader.text(kind + n)).to_pylist() for n in "12"] for kind in list(_BY_SIDE)[:2])
+    effect, other = (
+        [pc.utf8_upper(pc.utf8_rtrim(reader.text(kind + n), "*†‡")).to_pylist() for n in "12"]
+        for kind in list(_BY_SIDE)[:2]
+    )
     stated = pc.struct_field(pc.extract_regex(listed.names, _ALLELE_IN_NAME), "allele").fill_null("")
     effect = [
         [own or named for own, named in zip(column, stated.take(side).to_pylist(), strict=True)]
