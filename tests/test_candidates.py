@@ -132,7 +132,18 @@ def test_classify():
     screened = picv.screen(made.cohort(), [("rs0", "rs1")], cv_repeats=2)
     same = screened.cv.query("splitter == 'picv' and fit == 'interaction'").test_auc.mean()
     assert rows.auc_with_pair[0] == pytest.approx(same, abs=0.02)
-    assert picv.classify(made.cohort(), screened.pairs, classifiers="logistic").pairs["flags"][0] == "selected"
+
+
+def test_classify_flags_pairs_picked_on_the_same_people():
+    cohort = study(1, n=300, snps=8).cohort()
+    best = picv.screen(cohort, all_pairs=True, cv_repeats=0).pairs.nsmallest(1, "p")
+    assert picv.classify(cohort, best, classifiers="logistic", cv_repeats=1).pairs["flags"][0] == "selected"
+
+
+def test_every_classifier_sees_pure_epistasis_beside_covariates():
+    made = picv.simulate(cases=700, controls=1400, snps=4, heritability=0.1, covariates="age,sex,site,ancestry")
+    rows = picv.classify(made.cohort, snps="v1,v2", cv_repeats=2).pairs
+    assert len(rows) == 4 and rows.auc_gain.min() > 0.03
 
 
 def test_a_screen_imports_none_of_this(files):

@@ -18,13 +18,27 @@ from picv.stats.jit import Array
 CLASSIFIERS = ("logistic", "linear_svm", "radial_svm", "forest")
 _FOLDS = 3
 _EXACT_KERNEL = 2000  # samples; with more, the time of an exact radial SVM grows as their square
+_PER_TREE = 3000  # samples; leaves hold a share of them, so more would grow the same trees more slowly
 
 
 def pair_features(name: str) -> Array:
-    """(9 cells, features). A linear model needs an indicator for each cell to see an interaction; the others take doses."""
-    if name in ("logistic", "linear_svm"):
-        return np.vstack([cell_codes("genotypic")[0], np.eye(CELLS)]).T
-    return cell_codes("additive")[0].T
+    """(9 cells, features). The radial kernel takes doses. The others need an indicator for each cell: a linear
+    model to see any interaction, and a tree to see one without main effects, since it splits on one feature at a time.
+    """
+    if name == "radial_svm":
+        return cell_codes("additive")[0].T
+    return np.vstack([cell_codes("genotypic")[0], np.eye(CELLS)]).T
+
+
+def _forest(features: Array, outcome: Array, seed: int) -> RandomForestClassifier:
+    """The forest whose leaf size does best on its out-of-bag samples."""
+    drawn = min(len(outcome), _PER_TREE)
+    forests = (
+        RandomForestClassifier(100, min_samples_leaf=leaf, max_samples=drawn, oob_score=True, random_state=seed)
+        for leaf in sorted({max(1, drawn // 100), max(1, drawn // 25)})
+    )
+    fitted = (forest.fit(features, outcome) for forest in forests)
+    return max(fitted, key=lambda forest: roc_auc_score(outcome, forest.oob_decision_function_[:, 1]))
 
 
 def _candidates(name: str, samples: int, seed: int) -> tuple[list[tuple[str, Any]], dict[str, list[Any]]]:
@@ -33,11 +47,6 @@ def _candidates(name: str, samples: int, seed: int) -> tuple[list[tuple[str, Any
         return [("model", LogisticRegression(solver="newton-cholesky"))], {"model__C": [0.001, 0.03, 1]}
     if name == "linear_svm":
         return [("model", linear)], {"model__C": [0.0001, 0.003, 0.1]}
-    if name == "forest":
-        leaves = sorted({max(1, samples // 100), max(1, samples // 25)})
-        return [("model", RandomForestClassifier(100, max_features=0.7, random_state=seed))], {
-            "model__min_samples_leaf": leaves
-        }
     if samples <= _EXACT_KERNEL:
         return [("model", SVC(gamma="auto"))], {"model__C": [0.1, 1]}
     return [("kernel", Nystroem(n_components=200, random_state=seed)), ("model", linear)], {"model__C": [0.1, 1]}
@@ -49,10 +58,11 @@ def held_out_auc(name: str, features: Array, outcome: Array, trains: Array, seed
         return np.nan
     if not features.shape[1]:
         return 0.5
-    steps, grid = _candidates(name, int(trains.sum()), seed)
-    folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=seed)
-    search = GridSearchCV(Pipeline([("scale", StandardScaler()), *steps]), grid, scoring="roc_auc", cv=folds)
-    search.fit(features[trains], outcome[trains])
-    held = features[~trains]
-    scores = search.predict_proba(held)[:, 1] if name == "forest" else search.decision_function(held)
+    if name == "forest":
+        scores = _forest(features[trains], outcome[trains], seed).predict_proba(features[~trains])[:, 1]
+    else:
+        steps, grid = _candidates(name, int(trains.sum()), seed)
+        folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=seed)
+        search = GridSearchCV(Pipeline([("scale", StandardScaler()), *steps]), grid, scoring="roc_auc", cv=folds)
+        scores = search.fit(features[trains], outcome[trains]).decision_function(features[~trains])
     return float(roc_auc_score(outcome[~trains], scores))
