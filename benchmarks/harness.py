@@ -57,7 +57,7 @@ class Cohort:
     variants: int
 
     @classmethod
-    def make(cls, folder: Path, samples: int, variants: int, pairs: int, *options: object) -> "Cohort":
+    def make(cls, folder: Path, samples: int, variants: int, pairs: int, *options: object) -> Cohort:
         prefix = folder / "_".join(map(str, ["c", samples, variants, pairs, *options])).replace(".", "")
         if not Path(f"{prefix}.pairs").exists():
             timed(

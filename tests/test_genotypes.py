@@ -153,7 +153,7 @@ def test_a_text_table(files, people):
 
 
 def test_pandas_plink_arrays(files, people):
-    pandas_plink = pytest.importorskip("pandas_plink", reason="pandas-plink needs an environment of its own")
+    pandas_plink = pytest.importorskip("pandas_plink", reason="pandas-plink is not installed: see docs/python.md")
     array = pandas_plink.read_plink1_bin("study.bed", verbose=False)
     found = quick(picv.Cohort.from_arrays(array, people.status[::-1], people.covariates), model="additive")
     pd.testing.assert_frame_equal(found[["snp1", *NUMBERS]], additive(**files)[["snp1", *NUMBERS]])

@@ -91,7 +91,7 @@ def test_impossible_settings(splitter):
 def test_in_scikit_learn_and_nested(make, routing):
     groups, rng = draw_groups(6, 240).fillna(0), np.random.default_rng(0)
     x, y = rng.normal(size=(240, 3)), rng.integers(0, 2, 240)  # x holds no genotypes, so groups must arrive
-    search = GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=make(3, random_state=1), error_score="raise")
+    search = GridSearchCV(LogisticRegression(), {"alpha": [10, 1]}, cv=make(3, random_state=1), error_score="raise")
     passed = {"params": {"groups": groups}} | ({} if routing else {"groups": groups})
     with sklearn.config_context(enable_metadata_routing=routing):
         assert search.fit(x, y, groups=groups).n_splits_ == 3
@@ -99,5 +99,5 @@ def test_in_scikit_learn_and_nested(make, routing):
             search, x, y, cv=make(4, random_state=0), return_indices=True, error_score="raise", **passed
         )
     expected = [test for _, test in make(4, random_state=0).split(x, y, groups)]
-    assert all(map(np.array_equal, scores["indices"]["test"], expected))
+    assert all(map(np.array_equal, scores["indices"]["test"], expected, strict=True))
     assert np.isfinite(scores["test_score"]).all()

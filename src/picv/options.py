@@ -5,17 +5,15 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import wraps
 from numbers import Integral, Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from picv import limits
 from picv.errors import require
 
-Names = str | Iterable[str] | None  # "a,b" or ["a", "b"]
-P = ParamSpec("P")
-R = TypeVar("R")
+type Names = str | Iterable[str] | None  # "a,b" or ["a", "b"]
 
 
-def plain_options(function: Callable[P, R]) -> Callable[P, R]:
+def plain_options[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Pass NumPy scalars on as Python's, and iterators as lists, since an option may be read more than once."""
 
     def plain(value: Any) -> Any:

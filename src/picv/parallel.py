@@ -12,8 +12,8 @@ from picv._version import __version__
 from picv.errors import InputError
 from picv.options import check_whole
 
-Work = Callable[[Any, Any], Any]  # (shared, argument) -> result; a module-level function, so that it pickles
-Consume = Callable[[Any, Any], object]  # (item, result)
+type Work = Callable[[Any, Any], Any]  # (shared, argument) -> result; a module-level function, so that it pickles
+type Consume = Callable[[Any, Any], object]  # (item, result)
 _GRAPH_ITEMS = 1024
 _LOST_RETRIES = 5
 
@@ -33,7 +33,7 @@ class Threads:
         self.threads: int = threads or CPU_COUNT
 
     @property
-    def local(self) -> "Threads":
+    def local(self) -> Threads:
         """Where to run work on data that stay in this process."""
         return Threads(self.threads)
 

@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state, indexable
 from picv.errors import InputError, require, some
 from picv.stats.allocation import Strata, as_fraction, level_codes
 
-Split = tuple[NDArray[np.intp], NDArray[np.intp]]
+type Split = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 
 def _leading_genotypes(x: Any) -> pd.DataFrame:

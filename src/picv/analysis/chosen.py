@@ -14,7 +14,7 @@ from picv.parallel import Threads
 from picv.progress import progress
 from picv.stats.one_pair import OnePair
 
-Work = Callable[[Store, Any], Any]  # numbers for one item; it must pickle
+type Work = Callable[[Store, Any], Any]  # numbers for one item; it must pickle
 
 
 class Chosen(NamedTuple):

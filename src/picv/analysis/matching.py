@@ -18,7 +18,7 @@ from picv.io.numbers import to_numbers
 from picv.io.pair_list import PairList
 from picv.io.text import InputFile
 
-Places = dict[int, tuple[str, int, set[str]]]  # by name: chromosome, position and alleles
+type Places = dict[int, tuple[str, int, set[str]]]  # by name: chromosome, position and alleles
 _SAMPLED = 1000  # variants compared to tell genome builds apart
 
 

@@ -20,8 +20,8 @@ from picv.io.genotypes import Rows, both_ids, flat
 _GROUPS, _BINS = 4, 256  # groups of each kind
 _MARKERS, _LEAST_MARKERS = 12, 6  # in a group; with fewer, the signs would say something of a person's genotypes
 _SIGMAS = 5  # which a share of about a quarter of the people reaches, if every group can be compared
-Group = dict[str, Any]
-Sketch = list[Group]
+type Group = dict[str, Any]
+type Sketch = list[Group]
 
 
 def _hashes(names: pa.Array) -> NDArray[np.uint64]:

@@ -84,7 +84,7 @@ class Rows:
     drawn: NDArray[np.float64] | None = None  # the list's least log p on each resampled outcome, sorted
 
     @classmethod
-    def of(cls, cohort: Cohort, pairs: PairSet, tally: NDArray[Any], model: str, corrections: Corrections) -> "Rows":
+    def of(cls, cohort: Cohort, pairs: PairSet, tally: NDArray[Any], model: str, corrections: Corrections) -> Rows:
         return cls(pairs, variant_labels(cohort, pairs, tally), model, corrections, partial_names(cohort, pairs))
 
     def add(self, keys: NDArray[np.int64], columns: dict[str, Any]) -> None:

@@ -45,7 +45,7 @@ class Settings:
     seed: int
 
     @classmethod
-    def of(cls, given: dict[str, Any]) -> "Settings":
+    def of(cls, given: dict[str, Any]) -> Settings:
         require(
             given["out"] is not None or not given["resume"], "--resume needs --out, beside which the blocks are saved."
         )

@@ -47,7 +47,7 @@ class Splitting:
     seed: int
 
     @classmethod
-    def of(cls, cohort: Cohort, stratify: options.Names, train_fraction: float, seed: int) -> "Splitting":
+    def of(cls, cohort: Cohort, stratify: options.Names, train_fraction: float, seed: int) -> Splitting:
         options.check_share("train_fraction", train_fraction)
         options.check_whole("seed", seed, 0)
         return cls(

@@ -19,7 +19,7 @@ from picv.io.claims import Claims
 from picv.stats import lrt, power
 from picv.stats.one_pair import OnePair
 
-Numbers = NDArray[np.float64]
+type Numbers = NDArray[np.float64]
 _ONE_SIDED = ("dominant", "recessive")  # models that change with the allele counted
 _BLOCK = 16
 

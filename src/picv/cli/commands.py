@@ -15,7 +15,7 @@ def cli() -> None:
     """Test SNP-SNP interactions, adjusted for covariates, and check them with PICV."""
 
 
-def _show(result: "picv.Result") -> None:
+def _show(result: picv.Result) -> None:
     click.echo(f"{result.summary}\n\nWrote {', '.join(result.record['outputs'])}")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 def option(name: str, metavar: str | None, text: str, **settings: Any) -> Decorator:
@@ -42,7 +42,7 @@ def given(arguments: dict[str, Any]) -> dict[str, Any]:
 def share(text: str) -> float:
     try:
         return float(Fraction(text))
-    except (ValueError, ZeroDivisionError):
+    except ValueError, ZeroDivisionError:
         raise ValueError(f"{text!r} is not a number or a fraction.") from None
 
 

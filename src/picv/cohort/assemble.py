@@ -33,7 +33,7 @@ class Coding:
     plink_rule: bool = False
 
     @classmethod
-    def of(cls, case: Any, control: Any, categorical: Any, numeric: Any, max_sample_loss: float) -> "Coding":
+    def of(cls, case: Any, control: Any, categorical: Any, numeric: Any, max_sample_loss: float) -> Coding:
         check_share("max_sample_loss", max_sample_loss, zero=True, one=True)
         return cls(names(case), names(control), names(categorical), names(numeric), max_sample_loss)
 

@@ -69,7 +69,7 @@ class Cohort:
         missing: options.Names = None,
         pcs: int = 0,
         max_sample_loss: float = 0.2,
-    ) -> "Cohort":
+    ) -> Cohort:
         """A cohort from data in Python.
 
         `genotypes` is samples x variants with 0, 1, 2 or NaN: a DataFrame, an ndarray (name its
@@ -124,7 +124,7 @@ class Cohort:
             *(joined.table.file for joined in self.columns.tables if joined.table.file),
         ]
 
-    def subset(self, chosen: Any, reason: str = "not in the subset") -> "Cohort":
+    def subset(self, chosen: Any, reason: str = "not in the subset") -> Cohort:
         """The analysed samples where `chosen` is True. Variant filters and principal components stay as they are."""
         if isinstance(chosen, pd.Series):
             require(

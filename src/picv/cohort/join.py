@@ -174,7 +174,7 @@ class Joiner:
         for index in () if self.subjects else named[1:]:
             for other in self._keys_of(table, index) if _ID_NAME.search(table.columns[index]) else ():
                 found = other.rows()
-                if (found >= 0).sum() >= max(1, (rows >= 0).sum()) and not np.array_equal(found, rows):
+                if (found >= 0).sum() >= max(1, int((rows >= 0).sum())) and not np.array_equal(found, rows):
                     raise InputError(
                         f"{table.name}: the first column, {table.columns[key.columns[0]]}, matches {(rows >= 0).sum():,} samples, "
                         f"and {table.columns[index]} matches {(found >= 0).sum():,} differently. Name the right one with --id-column."

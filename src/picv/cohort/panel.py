@@ -20,7 +20,7 @@ class Panel:
     filter: VariantFilter
 
     @classmethod
-    def unfiltered(cls, genotypes: Genotypes) -> "Panel":
+    def unfiltered(cls, genotypes: Genotypes) -> Panel:
         everyone = np.arange(len(genotypes.samples))
         return cls(genotypes, VariantFilter(genotypes, everyone, everyone < 0, everyone < 0))
 

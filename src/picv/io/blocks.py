@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from picv.errors import require
 
-Block = dict[str, NDArray[Any]]
+type Block = dict[str, NDArray[Any]]
 
 
 class Blocks:
@@ -53,7 +53,7 @@ class SavedBlocks(Blocks):
         try:
             with (self.folder / f"{name}.npz").open("rb") as file, np.load(file) as saved:
                 return dict(saved)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        except OSError, ValueError, EOFError, zipfile.BadZipFile:
             return None
 
     def put(self, name: str, block: Block) -> None:

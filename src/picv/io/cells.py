@@ -43,22 +43,22 @@ class Cells:
     lines: NDArray[np.int64]
 
     @classmethod
-    def of(cls, rows: pa.ListArray, lines: Sequence[int] | NDArray[np.int64]) -> "Cells":
+    def of(cls, rows: pa.ListArray, lines: Sequence[int] | NDArray[np.int64]) -> Cells:
         offsets = rows.offsets.to_numpy().astype(np.int64)
         return cls(rows.values, offsets[:-1], np.diff(offsets), np.asarray(lines, np.int64))
 
     @classmethod
-    def from_lists(cls, rows: list[list[str]], lines: Sequence[int]) -> "Cells":
+    def from_lists(cls, rows: list[list[str]], lines: Sequence[int]) -> Cells:
         filled = [index for index, row in enumerate(rows) if any(cell.strip() for cell in row)]
         return cls.of(pa.array([rows[i] for i in filled], pa.list_(pa.string())), [lines[i] for i in filled])
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Cells":
+    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> Cells:
         return Cells(self.values, self.starts[rows], self.widths[rows], self.lines[rows])
 
-    def with_stray_rows_split(self, width: int) -> "Cells":
+    def with_stray_rows_split(self, width: int) -> Cells:
         """Rows added with another separator, as when files are joined, come as one cell. Split those that then fit."""
         if width < 2 or not len(single := np.flatnonzero(self.widths == 1)):
             return self

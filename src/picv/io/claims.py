@@ -15,7 +15,7 @@ from picv.io.layout import plain
 from picv.io.numbers import MISSING_WORDS, to_numbers
 from picv.io.pair_list import PairList
 
-Numbers = NDArray[np.float64]
+type Numbers = NDArray[np.float64]
 _OF_INTERACTION = "(?:int|inter|interaction|epi|epistasis|gxg|lrt|lr)"
 _INTERVAL = "(?:95)?(?:ci)?"
 _OF_LIMIT = "(?:or|beta|95|ci|conf|confidence|interval|limit|bound){0,4}"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from picv import limits
 from picv.io.text import InputFile
 
-Rows = NDArray[np.int64]
+type Rows = NDArray[np.int64]
 MISSING_DOSE = -127
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 _CHROMOSOMES = {"23": "X", "24": "Y", "25": "XY", "PAR1": "XY", "PAR2": "XY", "26": "MT", "M": "MT"}

@@ -22,7 +22,7 @@ def read_record(path: Path) -> dict[str, Any] | None:
     """An OUT.json, or None if the file is missing or is something else."""
     try:
         record = json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError):
+    except OSError, ValueError, RecursionError:
         return None
     return record if isinstance(record, dict) and record.get("program") == "picv" else None
 

@@ -21,7 +21,7 @@ from picv.io.layout import SAMPLE_ROWS, Hints, plain
 from picv.io.table import Table, read_table, table_from_frame
 from picv.io.text import InputFile
 
-Known = Callable[[list[str]], Collection[str]]
+type Known = Callable[[list[str]], Collection[str]]
 _STEMS = ("snp", "rs", "rsid", "snpid", "variant", "variantid", "marker", "id", "locus")
 _NAMED = [(stem + a, stem + b) for stem in _STEMS for a, b in ("12", "ab")]
 _GENES = [("gene1", "gene2"), ("genea", "geneb")]

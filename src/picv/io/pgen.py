@@ -63,7 +63,7 @@ class PgenCalls:
         """The dosages' variance over that of certain genotypes, as MaCH defines it."""
         dosages = np.ma.masked_less(self.dosages(variants), 0).astype(float)
         mean = dosages.mean(1)
-        return np.asarray((dosages.var(1) / (mean * (1 - mean / 2))).filled(0))
+        return np.ma.filled(dosages.var(1) / (mean * (1 - mean / 2)), 0)
 
 
 def _with_header(file: InputFile) -> tuple[list[str], Iterator[Cells]] | None:

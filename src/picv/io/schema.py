@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 TEXT, WHOLE, REAL = pa.string(), pa.int64(), pa.float64()
-Columns = dict[str, pa.DataType]
+type Columns = dict[str, pa.DataType]
 
 VARIANT_COLUMNS = {"chr": TEXT, "pos": WHOLE, "effect_allele": TEXT, "other_allele": TEXT, "freq": REAL}
 ARTEFACT_COLUMNS = ("p_conditional", "p_covar_interactions", "p_free_main")

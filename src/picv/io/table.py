@@ -42,7 +42,7 @@ class Table:
     categories: set[str] = field(default_factory=set)  # columns that came typed as categories
     labels: dict[str, dict[str, str]] | None = None  # dbGaP tables only: by `fold`ed column, what each code means
 
-    def load(self) -> "Table":
+    def load(self) -> Table:
         self.chunks = list(self.chunks)
         return self
 
@@ -195,7 +195,7 @@ def as_text(values: Any) -> pa.Array:
         array = pa.array(values, from_pandas=True)
         array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
         return tidy(array.cast(pa.string()).fill_null(""))
-    except (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError):  # mixed types
+    except pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError:  # mixed types
         return as_text(values.astype(str).where(values.notna(), ""))
 
 

@@ -16,7 +16,7 @@ import webencodings
 from picv import limits
 from picv.errors import InputError
 
-StrPath = str | os.PathLike[str]
+type StrPath = str | os.PathLike[str]
 PIECE_BYTES = 1 << 22
 _GZIP, _ZSTANDARD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 
@@ -30,7 +30,7 @@ class InputFile:
     sha256: str = ""
 
     @classmethod
-    def at(cls, path: StrPath) -> "InputFile":
+    def at(cls, path: StrPath) -> InputFile:
         return cls(Path(path).expanduser())
 
     def __str__(self) -> str:

@@ -23,7 +23,7 @@ class Portrait:
     cv: pa.Table | None  # its rows of OUT.cv.tsv
 
     @classmethod
-    def of(cls, row: int, pair: OnePair, cv: pa.Table | None = None) -> "Portrait":
+    def of(cls, row: int, pair: OnePair, cv: pa.Table | None = None) -> Portrait:
         return cls(row, pair.counts(), pair.cell_odds(), cv)
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from picv.io.schema import FITS, MEASURES
 
-Tables = list[tuple[str, list[list[str]]]]  # each a title, and rows of which the first is the header
+type Tables = list[tuple[str, list[list[str]]]]  # each a title, and rows of which the first is the header
 _KINDS = [(measure, fit) for measure in MEASURES[:4] for fit in FITS]
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from picv.errors import require
 
-Numbers = NDArray[np.float64]
+type Numbers = NDArray[np.float64]
 _CANDIDATES, _BATCH, _BATCHES = 1000, 20_000, 10
 
 

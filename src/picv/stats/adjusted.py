@@ -45,12 +45,12 @@ class Adjusted:
     start: Array  # the covariate-only fit's coefficients
 
     @classmethod
-    def of(cls, outcome: Array, covariates: Array, male: Array, crossed: bool) -> "Adjusted":
+    def of(cls, outcome: Array, covariates: Array, male: Array, crossed: bool) -> Adjusted:
         """`covariates` (samples, k) must be centred and orthogonal, with unit variance."""
         unfitted = cls(outcome, fitter.padded_design(covariates), covariates.shape[1], male, crossed, np.zeros(0))
         return unfitted.with_outcome(outcome)
 
-    def with_outcome(self, outcome: Array) -> "Adjusted":
+    def with_outcome(self, outcome: Array) -> Adjusted:
         outcome = outcome.astype(np.int8)
         return replace(self, outcome=outcome, start=covariate_coefficients(self.design, outcome, self.k))
 

@@ -48,7 +48,7 @@ class Strata:
     ancestors: Array  # (levels, leaves): the stratum that holds each leaf, at each level
 
     @classmethod
-    def nested(cls, levels: Sequence[Array], samples: int) -> "Strata":
+    def nested(cls, levels: Sequence[Array], samples: int) -> Strata:
         """From each sample's whole-number code at each level, outermost first.
 
         Strata are numbered as they first appear, so recoding a level changes no split.

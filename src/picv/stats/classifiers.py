@@ -44,7 +44,7 @@ def _forest(features: Array, outcome: Array, seed: int) -> RandomForestClassifie
 def _candidates(name: str, samples: int, seed: int) -> tuple[list[tuple[str, Any]], dict[str, list[Any]]]:
     linear = LinearSVC(dual=False)
     if name == "logistic":
-        return [("model", LogisticRegression(solver="newton-cholesky"))], {"model__C": [0.001, 0.03, 1]}
+        return [("model", LogisticRegression(solver="newton-cholesky"))], {"model__alpha": [1000, 30, 1]}
     if name == "linear_svm":
         return [("model", linear)], {"model__C": [0.0001, 0.003, 0.1]}
     if samples <= _EXACT_KERNEL:

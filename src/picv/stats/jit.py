@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -15,8 +15,7 @@ import platformdirs
 from numba.core import event
 from numpy.typing import NDArray
 
-F = TypeVar("F", bound=Callable[..., Any])
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
 # Kernels allocate nothing, so they need no reference counting: callers pass scratch space in.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -45,7 +44,7 @@ def _cache_folder() -> str | None:
     return None
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     folder = _cache_folder()
     theirs, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder

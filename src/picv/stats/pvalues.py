@@ -49,7 +49,7 @@ class Corrections:
     q: Array
 
     @classmethod
-    def over(cls, p: Array, tests: int) -> "Corrections":
+    def over(cls, p: Array, tests: int) -> Corrections:
         """From the smallest p-values, or all; sorts `p` in place. If some are left out, q past the cut is an upper bound."""
         p.sort()
         q = np.arange(1.0, len(p) + 1)

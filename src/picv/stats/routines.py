@@ -8,14 +8,12 @@ numba's public interface.
 
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba.core import compiler, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class _ForLinking(JITCodeLibrary):
@@ -26,7 +24,7 @@ class _ForLinking(JITCodeLibrary):
         self._finalized = True
 
 
-def routine(function: F, inline: bool = False) -> F:
+def routine[F: Callable[..., Any]](function: F, inline: bool = False) -> F:
     lowered: dict[tuple[Any, ...], Any] = {}
 
     def resolve(typing: Any, *given: Any) -> Any:
@@ -52,6 +50,6 @@ def routine(function: F, inline: bool = False) -> F:
     return intrinsic(resolve)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """A routine that is small or hot enough to be copied into its callers."""
     return routine(function, inline=True)

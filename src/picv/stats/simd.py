@@ -16,8 +16,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 from picv.stats.routines import inlined
 
-Vec = Any  # a vector, in annotations
-Pointer = Any  # what `vectors` and `scalars` return: indexed without bounds or negative indices
+type Vec = Any  # a vector, in annotations
+type Pointer = Any  # what `vectors` and `scalars` return: indexed without bounds or negative indices
 LANES = 8  # float64 or uint64 values in a vector
 WIDE = 16  # float32 or int32 values in a vector
 _I32 = ir.IntType(32)

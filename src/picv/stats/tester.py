@@ -30,7 +30,7 @@ class Tester:
     baseline: Baseline | None = None  # None if only the general fitter applies
 
     @classmethod
-    def prepare(cls, adjusted: Adjusted, model: str) -> "Tester":
+    def prepare(cls, adjusted: Adjusted, model: str) -> Tester:
         if adjusted.k and (adjusted.crossed or not adjusted.start.any()):
             return cls(adjusted, model)
         return cls(adjusted, model, build_baseline(adjusted.covariates, adjusted.outcome, adjusted.predictor, model))
@@ -47,7 +47,7 @@ class Tester:
     def _x_linked(self) -> Problem:
         return self.adjusted.problem(self.model, True)
 
-    def realigned(self) -> "Tester":
+    def realigned(self) -> Tester:
         """This tester, fit for use after unpickling."""
         if self.baseline is None:
             return self
