@@ -54,6 +54,11 @@ READERS = {
     "genes": lambda: quick(picv.load_cohort(bfile="s"), [("A", "B")], genes="genes"),
     "map": lambda: quick(picv.load_cohort(bfile="s"), [("x", "rs1")], variant_map="map"),
     "table": lambda: picv.load_cohort(table="table"),
+    "claims": lambda: picv.replicate(bfile="s", pairs="claims", cv_repeats=0, bootstrap=0, no_report=True),
+    "summary": lambda: picv.meta(["summary", "other"], no_report=True),
+    "penetrance": lambda: picv.simulate(penetrance="penetrance", snps=2, cases=5, controls=5),
+    "stored.tsv": lambda: picv.read_result("stored").pairs,
+    "stored.json": lambda: (picv.read_result("stored").pairs, quick(picv.load_cohort(bfile="s"), "stored.tsv")),
     TABLE: lambda: picv.load_cohort(dbgap="download", bfile="s", pheno_name="caco"),
     DICTIONARY: lambda: picv.load_cohort(dbgap="download", bfile="s", pheno_name="caco"),
 }
@@ -67,6 +72,7 @@ def clean_files():
     table.drop(columns="status").to_excel(book, index=False)
     covar = table.drop(columns="status").to_csv(index=False, header=False)
     Path("download").mkdir()
+    summary = quick(picv.load_cohort(bfile="s"), model="additive", out="stored", no_report=True)
     contents = {
         "covar": covar,
         "covar.gz": gzip.compress(covar.encode()),
@@ -84,6 +90,10 @@ def clean_files():
         "genes": "1 1 2000 A\n1 2500 9000 B\n",
         "map": "id\tchr\tpos\tref\talt\nx\t1\t1000\tA\tG\n",
         "table": made.doses.assign(Class=made.status).to_csv(sep="\t", index=False),
+        "claims": "snp1,snp2,effect_allele1,freq1,OR (95% CI),p\nrs0,rs1 (A),A,0.3,1.7 (1.4-2.1),2e-5\nrs2,rs3,G,0.2,0.8,0.01\n",
+        "summary": summary.to_csv(sep="\t", index=False),
+        "other": summary.assign(n=30, beta=0.1, stat=0.5).to_csv(sep="\t", index=False),
+        "penetrance": "x AA Aa aa\nBB 0.1 0.2 0.1\nBb 0.2 0.1 0.2\nbb 0.1 0.2 0.1\n",
         TABLE: "# a\n##\tb\ndbGaP_Subject_ID\tSUBJID\tcaco\n"
         + "".join(f"{k}\t{iid}\t{1 + k % 2}\n" for k, iid in enumerate(table.IID)),
         DICTIONARY: '<t><variable><name>caco</name><value code="1">Case</value><value code="2">Control</value></variable></t>',

@@ -129,6 +129,8 @@ def test_principal_components(form, files, people):
     ("change", "message"),
     [
         (lambda t: "", "is empty"),
+        (lambda t: "\x1f\t", "No IDs overlap between bad"),
+        (lambda t: "\u00a0\n\u3000\n", "no rows of data"),
         (lambda t: tsv(t[:0]), "no rows of data"),
         (lambda t: tsv(t).replace("\t", " "), r"line \d+: [67] values where the table has [67]"),
         (lambda t: csv(t).replace("P00009,P00009,", "P00009,P00009,1,"), "line 11: 7 values"),

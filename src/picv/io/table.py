@@ -159,7 +159,7 @@ def _name_columns(header: list[str] | None, rows: list[list[str]], separator: st
     filled = [max((i + 1 for i, cell in enumerate(row) if cell), default=0) for row in rows if row[0][:1] != "#"]
     usual = Counter(filled).most_common(1)[0][0] if filled else 0
     if header is None:
-        return [""] * (usual if separator == SPACES else max(filled, default=1))
+        return [""] * max(1, usual if separator == SPACES else max(filled, default=0))
     # R's write.table names no column for its row names. With commas, a decimal comma would look the same.
     one_more = set(filled) == {len(header) + 1} and len({row[0] for row in rows}) == len(rows)
     return ["", *header] if one_more and separator != "," else header

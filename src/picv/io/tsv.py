@@ -82,7 +82,7 @@ def read_table(path: Path, types: dict[str, pa.DataType]) -> pa.Table:
             column_types={name: types.get(name, pa.string()) for name in names}, null_values=["NA"]
         )
         table = csv.read_csv(path, parse_options=parsing, convert_options=converting)
-    except (OSError, pa.ArrowInvalid) as error:
+    except (OSError, pa.ArrowInvalid, UnicodeDecodeError) as error:
         raise InputError(f"{path} cannot be read as a table of results: {error}") from None
     columns = [
         pa.chunked_array(map(tidy, column.chunks), pa.string()) if pa.types.is_string(column.type) else column
