@@ -2,7 +2,7 @@
 
     python benchmarks/scaling.py FOLDER [WORK ...]
 
-A cell has the command's seconds and peak memory, then the function's seconds in a session that is under way.
+A cell has the command's seconds and peak memory, then the function's seconds in a running Python process.
 """
 
 import sys

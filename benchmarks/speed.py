@@ -190,7 +190,7 @@ def untuned(folder: Path) -> None:
             *adjusted(cohort, model, pairs, covar), *NO_CV, *["--covar-interactions"] * crossed
         ).seconds
         inputs = {"bfile": cohort.prefix, "covar": cohort.file(covar), "model": model, "covar_interactions": crossed}
-        picv.screen(**inputs, pairs=[("rs1000", "rs1001")], cv_repeats=0)  # as in a session that is under way
+        picv.screen(**inputs, pairs=[("rs1000", "rs1001")], cv_repeats=0)  # loads the kernels
         api = clock(lambda: picv.screen(**inputs, pairs=cohort.file(pairs), cv_repeats=0, threads=2).pairs)  # noqa: B023
         error = cohort.worst_error(covar, modifiers=crossed)
         show(
