@@ -14,9 +14,8 @@ from picv.stats.routines import inlined
 from picv.stats.simd import LANES, Pointer, Vec, fma, if_above, pick, popcount, scalars, splat, to_float, total, vectors
 
 METHODS = ("multisurf", "surf", "relieff")
-type Each = Callable[
-    [Callable[[int], Array], range, Callable[[int, Array], object]], object
-]  # maps, and consumes in order
+# Maps, and consumes in order.
+type Each = Callable[[Callable[[int], Array], range, Callable[[int, Array], object]], object]
 _PEOPLE = 64  # scored at a time
 _SLAB = 512  # variants
 
